@@ -1,0 +1,218 @@
+"""Floats computed from sizes, such as an attention scale. They are kept as written and evaluated at run time."""
+
+from __future__ import annotations
+
+import math
+import numbers
+import operator
+from collections.abc import Callable
+from typing import Any, NamedTuple, TypeAlias
+
+from vinea._shapes.expressions import Size, SymBool, SymInt, as_size
+from vinea._shapes.polynomials import bounds
+
+FLOAT_OPERATORS: dict[str, Callable[..., Any]] = {
+    "float": float,
+    **{
+        name: getattr(operator, name)
+        for name in ("neg", "abs", "add", "sub", "mul", "truediv", "floordiv", "mod", "pow")
+    },
+}
+
+# Floats hold every integer up to here, with a bit to spare.
+_EXACT_LIMIT = 2**52
+# What a size with no stated limit is taken to stay below: a trillion elements on one axis.
+_LARGEST_SIZE = 2**40
+
+
+def _arithmetic(name: str) -> tuple[Any, Any]:
+    return (lambda self, other: combine(name, self, other)), (lambda self, other: combine(name, other, self))
+
+
+def _comparison(name: str) -> Any:
+    return lambda self, other: compare(name, self, other)
+
+
+class SymFloat:
+    """A float that depends on sizes. Rounding and comparing it stay symbolic only where that is exact."""
+
+    __slots__ = ("args", "key", "kind")
+    __array_ufunc__ = None
+
+    def __init__(self, kind: str, args: tuple[Any, ...]) -> None:
+        self.kind = kind
+        self.args = args
+        self.key: str = f"{kind}<{','.join(a.key if isinstance(a, Symbolic) else repr(a) for a in args)}>"
+
+    __add__, __radd__ = _arithmetic("add")
+    __sub__, __rsub__ = _arithmetic("sub")
+    __mul__, __rmul__ = _arithmetic("mul")
+    __truediv__, __rtruediv__ = _arithmetic("truediv")
+    __floordiv__, __rfloordiv__ = _arithmetic("floordiv")
+    __mod__, __rmod__ = _arithmetic("mod")
+    __pow__, __rpow__ = _arithmetic("pow")
+    __eq__ = _comparison("eq")
+    __ne__ = _comparison("ne")
+    __lt__ = _comparison("lt")
+    __le__ = _comparison("le")
+    __gt__ = _comparison("gt")
+    __ge__ = _comparison("ge")
+
+    def __neg__(self) -> SymFloat:
+        return SymFloat("neg", (self,))
+
+    def __pos__(self) -> SymFloat:
+        return self
+
+    def __abs__(self) -> SymFloat:
+        return SymFloat("abs", (self,))
+
+    def __float__(self) -> float:
+        return float(_specialize(self))
+
+    def __floor__(self) -> Any:
+        ratio = _quotient(self)
+        return math.floor(float(self)) if ratio is None else ratio.top // ratio.bottom
+
+    def __ceil__(self) -> Any:
+        ratio = _quotient(self)
+        return math.ceil(float(self)) if ratio is None else (ratio.top + ratio.bottom - 1) // ratio.bottom
+
+    def __trunc__(self) -> Any:
+        ratio = _quotient(self)
+        if ratio is None:
+            return math.trunc(float(self))
+        return conditions.sym_where(ratio.top >= 0, self.__floor__(), self.__ceil__())
+
+    def __int__(self) -> int:
+        return int(self.__trunc__())
+
+    def __round__(self, digits: int | None = None) -> Any:
+        return round(float(self), digits)
+
+    def __bool__(self) -> bool:
+        return bool(self != 0)
+
+    def __hash__(self) -> int:
+        return hash(self.key)
+
+    def __repr__(self) -> str:
+        return printing.to_text(self)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return SymFloat, (self.kind, self.args)
+
+
+Symbolic: TypeAlias = SymInt | SymBool | SymFloat
+
+
+def sym_float(size: Size | float | SymFloat) -> float | SymFloat:
+    """Return `float(size)` without asking for a symbolic size's value."""
+    if isinstance(size, SymInt):
+        return SymFloat("float", (size,))
+    return size if isinstance(size, SymFloat) else float(size)
+
+
+def _operand(value: object) -> Any:
+    size = as_size(value)
+    if size is not None:
+        return size
+    if isinstance(value, SymFloat):
+        return value
+    return float(value) if isinstance(value, numbers.Real) else None
+
+
+def combine(name: str, left: object, right: object) -> Any:
+    """Return lazy float arithmetic, or NotImplemented if an operand is not a real scalar."""
+    first, second = _operand(left), _operand(right)
+    if first is None or second is None:
+        return NotImplemented
+    if name in ("truediv", "floordiv", "mod") and not isinstance(second, SymFloat):
+        environment.nonzero(second)
+    if name == "pow" and isinstance(first, SymInt):
+        first = sym_float(first)
+    return SymFloat(name, (first, second))
+
+
+def compare(name: str, left: object, right: object) -> Any:
+    """Compare scalars of which one is a float: by an exact condition on sizes, or else by their values."""
+    first, second = _operand(left), _operand(right)
+    if first is None or second is None:
+        return NotImplemented
+    relation = getattr(operator, name)
+    if isinstance(first, SymFloat) and isinstance(second, SymFloat) and first.key == second.key:
+        return relation(0, 0)
+    one, other = _exact(first), _exact(second)
+    if isinstance(second, float):
+        if one is not None and not math.isfinite(second):
+            return relation(0, second)
+        if math.isfinite(second):
+            other = _Ratio(*second.as_integer_ratio(), 0)
+    if one is None and other is not None and isinstance(other.bottom, int) and other.bottom == 1:
+        # Rounding a quotient never carries it onto or past an integer.
+        one = _quotient(first)
+    if one is None or other is None:
+        return relation(_specialize(first), _specialize(second))
+    return relation(one.top * other.bottom, other.top * one.bottom)
+
+
+def _specialize(value: Any) -> Any:
+    if isinstance(value, SymFloat):
+        return FLOAT_OPERATORS[value.kind](*map(_specialize, value.args))
+    return int(value) if isinstance(value, SymInt) else value
+
+
+class _Ratio(NamedTuple):
+    top: Any
+    bottom: Any  # Positive; and a power of two where the float is exact.
+    largest: int  # Of abs(top).
+
+
+def _exact(value: Any) -> _Ratio | None:
+    """Return the value as a fraction, if no step of its float arithmetic can round."""
+    ratio = None
+    if isinstance(value, Size):
+        low, high = bounds(value)
+        ratio = _Ratio(value, 1, max(abs(e) if isinstance(e, int) else _LARGEST_SIZE for e in (low, high)))
+    elif isinstance(value, float):
+        if math.isfinite(value):
+            top, bottom = value.as_integer_ratio()
+            ratio = _Ratio(top, bottom, abs(top))
+    else:
+        parts = [part for arg in value.args if (part := _exact(arg)) is not None]
+        if len(parts) == len(value.args):
+            ratio = _exact_step(value.kind, parts[0], parts[-1])
+    return ratio if ratio is not None and max(ratio.largest, ratio.bottom) <= _EXACT_LIMIT else None
+
+
+def _exact_step(kind: str, left: _Ratio, right: _Ratio) -> _Ratio | None:
+    if kind == "float":
+        return left
+    if kind in ("neg", "abs"):
+        return left._replace(top=FLOAT_OPERATORS[kind](left.top))
+    if kind == "mul":
+        return _Ratio(left.top * right.top, left.bottom * right.bottom, left.largest * right.largest)
+    if kind in ("add", "sub"):
+        top = FLOAT_OPERATORS[kind](left.top * right.bottom, right.top * left.bottom)
+        return _Ratio(
+            top, left.bottom * right.bottom, left.largest * right.bottom + right.largest * left.bottom
+        )
+    if kind == "truediv" and isinstance(right.top, int) and right.top > 0 and right.top.bit_count() == 1:
+        return _Ratio(left.top * right.bottom, left.bottom * right.top, left.largest * right.bottom)
+    return None
+
+
+def _quotient(value: Any) -> _Ratio | None:
+    """Like `_exact`, but allow one last division to round: that leaves its floor and ceiling as they are."""
+    if not isinstance(value, SymFloat) or value.kind != "truediv":
+        return _exact(value)
+    left, right = map(_exact, value.args)
+    if left is None or right is None or left.largest * right.bottom > _EXACT_LIMIT:
+        return None
+    if not environment.proved(right.top > 0):
+        return None
+    return _Ratio(left.top * right.bottom, left.bottom * right.top, left.largest * right.bottom)
+
+
+# Last, because these modules need the class above.
+from vinea._shapes import conditions, environment, printing  # noqa: E402
