@@ -16,7 +16,9 @@ from vinea._shapes.environment import (
     require,
     same_size,
 )
+from vinea._shapes.fixes import describe_fix, suggest
 from vinea._shapes.floats import Symbolic, SymFloat, sym_float
+from vinea._shapes.inputs import InputShapes
 from vinea._shapes.printing import to_source
 from vinea._shapes.prover import Verdict, prove
 from vinea._shapes.traversal import evaluate, roots, structural_key, substitute
@@ -25,6 +27,7 @@ __all__ = [
     "Condition",
     "Dim",
     "Guard",
+    "InputShapes",
     "ShapeEnv",
     "Size",
     "SymBool",
@@ -36,6 +39,7 @@ __all__ = [
     "any_of",
     "current_env",
     "decode",
+    "describe_fix",
     "describe_sizes",
     "encode",
     "evaluate",
@@ -47,6 +51,7 @@ __all__ = [
     "same_size",
     "structural_key",
     "substitute",
+    "suggest",
     "sym_float",
     "sym_max",
     "sym_min",

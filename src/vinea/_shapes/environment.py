@@ -82,6 +82,9 @@ class ShapeEnv:
 
     def new_size(self, min: int = 0, max: Size | None = None) -> Dim:
         """Return a fresh root for a size that depends on data, such as the length of `nonzero`."""
+        if max is not None and min > 0:
+            # Otherwise the new fact would quietly narrow the roots of `max`.
+            require(max >= min, lambda: f"A size of at least {min} cannot be at most {max}.")
         self._names.update(root.name for root in roots(max))
         numbered = (f"u{number}" for number in itertools.count(len(self.data_dependent)))
         name = next(name for name in numbered if name not in self._names)
@@ -179,8 +182,8 @@ class ShapeEnv:
         text = f"{question}, but {condition} is {' and '.join(sides) or 'neither proved nor refuted'}."
         if from_data := sorted(self._from_data & root_names(condition)):
             text += (
-                f" The value of {', '.join(from_data)} depends on data. State what you know with vn.check(...),"
-                " or keep both branches with vn.cond(...)."
+                f" The value of {', '.join(from_data)} depends on data."
+                " State what you know with vn.check(...), or keep both branches with vn.cond(...)."
             )
         else:
             text += " There are no example sizes to follow. Narrow the dims, or give arrays as examples."

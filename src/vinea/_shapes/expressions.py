@@ -281,7 +281,7 @@ class SymBool:
 
     def __eq__(self, other: object) -> Any:
         if not isinstance(other, Condition):
-            return bool(self) == other if isinstance(other, numbers.Number) else NotImplemented
+            return operator.eq(bool(self), other) if isinstance(other, numbers.Number) else NotImplemented
         return (self & other) | (~self & conditions.sym_not(other))
 
     def __ne__(self, other: object) -> Any:

@@ -1,4 +1,4 @@
-"""Floats computed from sizes, such as an attention scale. They are kept as written and evaluated at run time."""
+"""Floats computed from sizes, such as an attention scale: kept as written, and evaluated at run time."""
 
 from __future__ import annotations
 
@@ -8,7 +8,7 @@ import operator
 from collections.abc import Callable
 from typing import Any, NamedTuple, TypeAlias
 
-from vinea._shapes.expressions import Size, SymBool, SymInt, as_size
+from vinea._shapes.expressions import Dim, Size, SymBool, SymInt, as_size
 from vinea._shapes.polynomials import bounds
 
 FLOAT_OPERATORS: dict[str, Callable[..., Any]] = {
@@ -21,8 +21,9 @@ FLOAT_OPERATORS: dict[str, Callable[..., Any]] = {
 
 # Floats hold every integer up to here, with a bit to spare.
 _EXACT_LIMIT = 2**52
-# What a size with no stated limit is taken to stay below: a trillion elements on one axis.
+# What every root is taken to stay below: a trillion elements on one axis.
 _LARGEST_SIZE = 2**40
+_BEYOND_SIZES = 2**512
 
 
 def _arithmetic(name: str) -> tuple[Any, Any]:
@@ -143,12 +144,15 @@ def compare(name: str, left: object, right: object) -> Any:
     if isinstance(first, SymFloat) and isinstance(second, SymFloat) and first.key == second.key:
         return relation(0, 0)
     one, other = _exact(first), _exact(second)
-    if isinstance(second, float):
-        if one is not None and not math.isfinite(second):
+    if isinstance(second, float) and (one is not None or isinstance(first, SymInt)):
+        if not math.isfinite(second):
             return relation(0, second)
-        if math.isfinite(second):
-            other = _Ratio(*second.as_integer_ratio(), 0)
-    if one is None and other is not None and isinstance(other.bottom, int) and other.bottom == 1:
+        top, bottom = (first, 1) if one is None else one[:2]
+        numerator, denominator = second.as_integer_ratio()
+        whole, rest = divmod(numerator * bottom, denominator)
+        # Between two integers, every threshold cuts them as the half does.
+        return relation(2 * top, 2 * max(-_BEYOND_SIZES, min(whole, _BEYOND_SIZES)) + (rest > 0))
+    if one is None and other is not None and other.bottom == 1:
         # Rounding a quotient never carries it onto or past an integer.
         one = _quotient(first)
     if one is None or other is None:
@@ -172,8 +176,13 @@ def _exact(value: Any) -> _Ratio | None:
     """Return the value as a fraction, if no step of its float arithmetic can round."""
     ratio = None
     if isinstance(value, Size):
-        low, high = bounds(value)
-        ratio = _Ratio(value, 1, max(abs(e) if isinstance(e, int) else _LARGEST_SIZE for e in (low, high)))
+        capped = {
+            root.name: Dim(root.name, min=root.min, max=max(root.min, _LARGEST_SIZE))
+            for root in traversal.roots(value)
+            if root.bounds[1] > _LARGEST_SIZE
+        }
+        low, high = bounds(traversal.substitute(value, capped))
+        ratio = _Ratio(value, 1, int(max(-low, high)))
     elif isinstance(value, float):
         if math.isfinite(value):
             top, bottom = value.as_integer_ratio()
@@ -215,4 +224,4 @@ def _quotient(value: Any) -> _Ratio | None:
 
 
 # Last, because these modules need the class above.
-from vinea._shapes import conditions, environment, printing  # noqa: E402
+from vinea._shapes import conditions, environment, printing, traversal  # noqa: E402

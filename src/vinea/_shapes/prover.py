@@ -16,7 +16,7 @@ from vinea._shapes.elimination import Budget
 from vinea._shapes.expressions import Condition, Dim, Size, SymBool
 from vinea._shapes.polynomials import from_terms, multiply, terms_of
 from vinea._shapes.relaxation import never_holds
-from vinea._shapes.traversal import atoms, evaluate, holds, roots, substitute
+from vinea._shapes.traversal import atoms, distinct_roots, evaluate, holds, roots, substitute
 
 _STEPS = 40_000
 _STEPS_PER_RELAXATION = 6_000
@@ -117,7 +117,7 @@ def _search(goal: SymBool) -> Verdict:
     budget = Budget(_STEPS)
     # Each region is the goal over new roots, with the old roots in terms of those. Breadth first, so that
     # a hard region cannot hide an easy counterexample.
-    whole: dict[str, Size] = {root.name: root for root in roots(goal)}
+    whole: dict[str, Size] = {root.name: root for root in distinct_roots([goal])}
     regions: deque[tuple[Condition, dict[str, Size]]] = deque([(goal, whole)])
     verdict = _PROVED
     while regions:
@@ -197,7 +197,8 @@ def within(size: Size, dim: Dim) -> Condition:
     return all_of([compare("ge", size, dim.min), dim.max is None or compare("le", size, dim.max)])
 
 
-def _span(name: str, low: int, high: int | None) -> Size:
+def span(name: str, low: int, high: int | None) -> Size:
+    """Return a root with this range, or the one value in it."""
     return low if low == high else Dim(name, min=low, max=high)
 
 
@@ -225,7 +226,7 @@ def _splits(region: SymBool, dims: Sequence[Dim]) -> list[tuple[dict[str, Size],
     if dim.max is None and dim.min > 2**60:
         return [({}, True)]
     middle = 2 * dim.min if dim.max is None else (dim.min + dim.max) // 2
-    halves = (_span(dim.name, dim.min, middle), _span(dim.name, middle + 1, dim.max))
+    halves = (span(dim.name, dim.min, middle), span(dim.name, middle + 1, dim.max))
     return [({dim.name: half}, True) for half in halves]
 
 
@@ -233,7 +234,7 @@ def _residues(dim: Dim, step: int) -> Iterator[Size]:
     for first in range(dim.min, dim.min + step):
         if dim.max is None or first <= dim.max:
             last = None if dim.max is None else (dim.max - first % step) // step
-            yield step * _span(dim.name, first // step, last) + first % step
+            yield step * span(dim.name, first // step, last) + first % step
 
 
 def _shrink(goal: Condition, found: dict[str, int]) -> dict[str, int]:

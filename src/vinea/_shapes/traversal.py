@@ -1,7 +1,7 @@
 """Walks over an expression: its roots, its value, and substitution."""
 
 import operator
-from collections.abc import Callable, Hashable, Iterator, Mapping
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping
 from typing import Any
 
 from vinea._shapes.conditions import against_zero, all_of, any_of, choose, extreme
@@ -9,6 +9,7 @@ from vinea._shapes.division import floordiv, mod
 from vinea._shapes.expressions import Atom, Dim, Size, SymBool, SymInt
 from vinea._shapes.floats import FLOAT_OPERATORS, Symbolic, SymFloat
 from vinea._shapes.polynomials import add, multiply
+from vinea.errors import ConstraintError
 
 _ON_INTS: dict[str, Callable[..., Any]] = {
     "floordiv": operator.floordiv,
@@ -47,6 +48,20 @@ def atoms(expression: object, seen: set[Atom] | None = None) -> Iterator[Atom]:
 def roots(expression: object) -> tuple[Dim, ...]:
     """Return the dims that an expression depends on, each once."""
     return tuple(atom.args[0] for atom in atoms(expression) if atom.kind == "root")
+
+
+def distinct_roots(expressions: Iterable[object]) -> tuple[Dim, ...]:
+    """Return the roots in order of appearance, refusing two different dims with one name."""
+    found: dict[str, Dim] = {}
+    for expression in expressions:
+        for dim in roots(expression):
+            first = found.setdefault(dim.name, dim)
+            if first.key != dim.key:
+                raise ConstraintError(
+                    f"Two different dims are named {dim.name!r}: {first!r} and {dim!r}. "
+                    "Use one Dim for sizes that are equal, and different names for those that are not."
+                )
+    return tuple(found.values())
 
 
 def structural_key(expression: Any) -> Hashable:
