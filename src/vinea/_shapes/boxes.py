@@ -6,7 +6,7 @@ from functools import partial
 
 from vinea._shapes.expressions import Condition, Size
 from vinea._shapes.prover import always, span
-from vinea._shapes.traversal import roots, substitute
+from vinea._shapes.traversal import distinct_roots, roots, substitute
 
 # Stands for an open upper end while searching.
 _OPEN = 2**62
@@ -15,11 +15,11 @@ _LOW, _HIGH = 0, 1
 _Box = dict[str, tuple[int, int]]
 
 
-def width(sizes: Sequence[Size]) -> tuple[int, int]:
-    """Measure how many assignments the roots of `sizes` admit: open ranges first, then the others' volume."""
-    dims = {dim.name: dim for size in sizes for dim in roots(size)}.values()
+def width(sizes: Sequence[Size]) -> tuple[int, int, int]:
+    """Rank what some sizes admit: by how few are fixed, how many roots are open, and the others' volume."""
+    dims = distinct_roots(sizes)
     closed = [dim.max - dim.min + 1 for dim in dims if dim.max is not None]
-    return len(dims) - len(closed), math.prod(closed)
+    return -sum(isinstance(size, int) for size in sizes), len(dims) - len(closed), math.prod(closed)
 
 
 def widest_box(conditions: Sequence[Condition], examples: Mapping[str, int]) -> dict[str, Size]:

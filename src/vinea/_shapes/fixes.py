@@ -102,9 +102,8 @@ def _free_names(taken: Container[str]) -> Iterator[str]:
 def _renumbered(sizes: dict[str, Size], taken: set[str]) -> dict[str, Size]:
     """Name the new roots k, k2, ... in order, without the gaps that the search left."""
     new = [root for root in distinct_roots(sizes.values()) if root.name not in taken]
-    mapping = {
-        root.name: span(name, root.min, root.max) for root, name in zip(new, _free_names(taken), strict=False)
-    }
+    names = _free_names(taken)
+    mapping = {root.name: span(next(names), root.min, root.max) for root in new}
     return {name: substitute(size, mapping) for name, size in sizes.items()}
 
 
@@ -119,7 +118,7 @@ def _example_for(dims: Sequence[Dim], examples: Mapping[str, int], goal: Conditi
     return None if found is None else given | found
 
 
-def _width_after(state: _State, index: int) -> tuple[int, int]:
+def _width_after(state: _State, index: int) -> tuple[int, int, int]:
     return width(list(state.narrowed(state.conditions[: index + 1]).values()))
 
 

@@ -60,11 +60,11 @@ def prove(condition: Condition, facts: Iterable[Condition] = ()) -> Verdict:
     verdict = _refute(goal)
     if verdict.counterexample is None:
         return verdict
-    rest = _refute(all_of(others))
+    unrelated = all_of(others)
+    rest = _refute(unrelated)
     if rest.counterexample is None:
         return rest
-    found = verdict.counterexample
-    return Verdict("refuted", rest.counterexample | _shrink(goal, found))
+    return Verdict("refuted", _shrink(unrelated, rest.counterexample) | _shrink(goal, verdict.counterexample))
 
 
 def always(condition: Condition, facts: Iterable[Condition] = ()) -> bool:

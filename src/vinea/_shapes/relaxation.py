@@ -36,8 +36,33 @@ def _closed(cases: list[_Case], budget: Budget, decided: int = 0) -> bool:
         return True
     choices = [choice for case in cases for choice in case.choices]
     if decided == len(choices):
-        return False
+        more_zero, more_non_negative = _multiples(zero, non_negative)
+        added = len(more_zero) + len(more_non_negative)
+        if not added or not budget.spend(added):
+            return False
+        return infeasible(zero + more_zero, non_negative + more_non_negative, budget)
     return all(_closed([*cases, option], budget, decided + 1) for option in choices[decided])
+
+
+def _multiples(zero: list[Row], non_negative: list[Row]) -> tuple[list[Row], list[Row]]:
+    """Multiply constraints by the factors of products, so that `a <= b` also gives `a * c <= b * c`."""
+    variables = dict.fromkeys(variable for row in zero + non_negative for variable in row)
+    factors = dict.fromkeys(
+        factor
+        for variable in variables
+        if len(variable) > 1
+        for atom in variable
+        for factor in ((atom,), without(variable, (atom,)) or ())
+    )
+    more_zero, more_non_negative = [], []
+    for factor in factors:
+        size = from_terms({factor: 1})
+        more_zero += [dict(terms_of(multiply(from_terms(row), size))) for row in zero]
+        for row in non_negative:
+            if all(tuple(sorted(variable + factor)) in variables for variable in row):
+                for slack in _slacks(size, monomial_bounds(factor)):
+                    more_non_negative.append(dict(terms_of(multiply(from_terms(row), slack))))
+    return more_zero, more_non_negative
 
 
 class _Relaxation:
