@@ -105,7 +105,7 @@ def test_two_dims_of_one_name_are_refused():
 
 def holds_everywhere(tree, fact, dims):
     """The oracle's answer, or None if z3 gives up."""
-    if all(dim.max is not None for dim in dims.values()):
+    if all(dim.max is not None and dim.max < 50 for dim in dims.values()):
         return all(interpret(tree, point) for point in every_point(dims) if interpret(fact, point))
     variables = {name: z3.Int(name) for name in dims}
     solver = z3.Solver()

@@ -54,10 +54,15 @@ def _multiples(zero: list[Row], non_negative: list[Row]) -> tuple[list[Row], lis
         for atom in variable
         for factor in ((atom,), without(variable, (atom,)) or ())
     )
-    more_zero, more_non_negative = [], []
+    more_zero = [
+        dict(terms_of(multiply(from_terms(row), from_terms({factor: 1}))))
+        for factor in factors
+        for row in zero
+    ]
+    variables |= dict.fromkeys(variable for row in more_zero for variable in row)
+    more_non_negative = []
     for factor in factors:
         size = from_terms({factor: 1})
-        more_zero += [dict(terms_of(multiply(from_terms(row), size))) for row in zero]
         for row in non_negative:
             if all(tuple(sorted(variable + factor)) in variables for variable in row):
                 for slack in _slacks(size, monomial_bounds(factor)):
