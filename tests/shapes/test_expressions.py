@@ -54,6 +54,8 @@ n, m, z = Dim("n", max=64), Dim("m"), Dim("z", min=0)
         ((n * m + m) // (n + 1), "m"),
         (n * m * 3 // (m * 2), "3 * n // 2"),
         (n % 100, "n"),
+        ((-n) % 8, "(-n) % 8"),
+        (sym_max(sym_max(m - 2, 0) - 3, 0), "max(m - 5, 0)"),
         ((4 * m + 2) % 8, "4 * (m % 2) + 2"),
         ((n + 1) ** 2, "n * n + 2 * n + 1"),
         (abs(-n), "n"),
@@ -76,6 +78,15 @@ def test_constant_results_are_plain():
     assert (n > 64) is False
     assert (2 * n == 2 * m + 1) is False
     assert (n + m == m + n) is True
+
+
+@pytest.mark.parametrize("sliced", [lambda x: x - sym_min(x, 2), lambda x: sym_max(x - sym_min(2, x), 0)])
+def test_slices_of_slices_stay_short(sliced):
+    size = z
+    for _ in range(16):
+        size = sliced(size)
+    assert len(str(size)) < 500
+    assert [evaluate(size, {"z": length}) for length in range(40)] == [0] * 32 + list(range(8))
 
 
 def test_ranges():

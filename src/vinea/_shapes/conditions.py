@@ -7,8 +7,17 @@ also while torch.compile traces.
 from collections.abc import Iterable
 from typing import Any, overload
 
-from vinea._shapes.expressions import Condition, Size, SymBool, SymInt, as_size
-from vinea._shapes.polynomials import add, as_atom, bounds, content, divide_terms, from_atom, split_constant
+from vinea._shapes.expressions import Condition, Monomial, Size, SymBool, SymInt, as_size
+from vinea._shapes.polynomials import (
+    add,
+    bounds,
+    content,
+    divide_terms,
+    from_atom,
+    from_terms,
+    split_constant,
+    terms_of,
+)
 from vinea.errors import DTypeError
 
 
@@ -90,14 +99,35 @@ def extreme(kind: str, left: Size, right: Size) -> Size:
     low, high = bounds(add(left, right, -1))
     if high <= 0 or low >= 0:
         return left if (high <= 0) == (kind == "min") else right
+    left, right = _compact(left), _compact(right)
     if isinstance(left, int) or (isinstance(right, SymInt) and right.key < left.key):
         left, right = right, left
-    inner = as_atom(left)
-    if inner and inner.kind == kind and isinstance(right, int) and isinstance(inner.args[1], int):
-        return extreme(kind, inner.args[0], extreme(kind, inner.args[1], right))
+    terms, shift = split_constant(left)
+    if isinstance(right, int) and len(terms) == 1 and _is_clamp(terms[0][0]) and terms[0][1] == 1:
+        inner = terms[0][0][0]
+        if inner.kind == kind:
+            return extreme(kind, add(inner.args[0], shift), extreme(kind, inner.args[1] + shift, right))
     pick = min if kind == "min" else max
     (left_low, left_high), (right_low, right_high) = bounds(left), bounds(right)
     return from_atom(kind, (left, right), pick(left_low, right_low), pick(left_high, right_high))
+
+
+def _is_clamp(monomial: Monomial) -> bool:
+    return len(monomial) == 1 and monomial[0].kind in ("min", "max") and isinstance(monomial[0].args[1], int)
+
+
+def _compact(size: Size) -> Size:
+    """Write `a - min(a, 2)` as `max(a - 2, 0)`. Naming `a` twice, slices of slices would double each time."""
+    terms = dict(terms_of(size))
+    for monomial, factor in terms.items():
+        if _is_clamp(monomial):
+            inner, limit = monomial[0].args
+            if all(terms.get(part) == -factor * scale for part, scale in split_constant(inner)[0]):
+                excess = extreme("max" if monomial[0].kind == "min" else "min", add(inner, limit, -1), 0)
+                shorter = add(from_terms({**terms, monomial: 0}), add(inner, excess, -1), factor)
+                if len(split_constant(shorter)[0]) < len(split_constant(size)[0]):
+                    return _compact(shorter)
+    return size
 
 
 def choose(condition: Condition, if_true: Size, if_false: Size) -> Size:
@@ -118,6 +148,7 @@ def _checked(value: object) -> Size:
 
 
 def _proved_extreme(kind: str, left: Size, right: Size) -> Size:
+    left, right = _compact(left), _compact(right)
     # Facts are left out: the result may outlive the branch in which they hold.
     if prover.always(compare("le", left, right)):
         return left if kind == "min" else right

@@ -83,9 +83,8 @@ class _Printer:
             alone = len(factors) == 1 and (text or coefficient > 0)
             sign = (" - " if text else "-") if coefficient < 0 else (" + " if text else "")
             text += sign + " * ".join(self.show(factor, _PRODUCT if alone else _SIGN) for factor in factors)
-        if len(terms) > 1:
-            return text, _SUM
-        return text, _PRODUCT
+        # A leading minus counts as a sum, so that (-n) % 8 keeps its brackets.
+        return text, _SUM if len(terms) > 1 or terms[0][1] < 0 else _PRODUCT
 
     def condition(self, condition: SymBool) -> tuple[str, int]:
         if condition.kind in ("and", "or"):
