@@ -1,0 +1,64 @@
+"""NumPy's arrays, and the table that its kernels register with."""
+
+from contextlib import AbstractContextManager
+from typing import Any
+
+import numpy as np
+
+from vinea._backends.common import register_checks
+from vinea._backends.functional import FunctionalModel
+from vinea._core.backend import Framework, NumpyArray, Runnable
+from vinea._core.dtypes import FROM_NUMPY, TO_NUMPY, DType, as_dtype
+from vinea._core.kernel import KernelTable
+
+
+class NumpyBackend(Framework):
+    name = "numpy"
+    version = np.__version__
+    kernels = KernelTable(version)
+    priority = 0
+    prefers_channels_last = True
+
+    def owns(self, x: object) -> bool:
+        return isinstance(x, (np.ndarray, np.generic))
+
+    def is_plain(self, x: Any) -> bool:
+        return type(x) is np.ndarray and x.dtype.isnative
+
+    def dtype_of(self, x: Any) -> DType:
+        return FROM_NUMPY.get(x.dtype) or as_dtype(x.dtype)
+
+    def shape_of(self, x: Any) -> tuple[int, ...]:
+        return x.shape  # type: ignore[no-any-return]
+
+    def is_concrete(self, x: Any) -> bool:
+        return True
+
+    def from_numpy(
+        self, array: NumpyArray, device: str | None = None, *, copy: bool | None = None
+    ) -> NumpyArray:
+        return array.copy() if copy else array
+
+    def to_numpy(self, x: Any, *, copy: bool | None = None) -> NumpyArray:
+        return np.array(x) if copy else np.asarray(x)
+
+    def from_framework(self, x: Any, source: Framework, *, copy: bool | None = None) -> NumpyArray:
+        return source.to_numpy(x, copy=copy)
+
+    def scalar(self, value: Any, dtype: DType, like: Any) -> NumpyArray:
+        return np.array(value, TO_NUMPY[dtype])
+
+    def to_device(self, x: Any, device: str) -> Any:
+        return x
+
+    def quiet(self) -> AbstractContextManager[Any]:
+        return np.errstate(all="ignore")
+
+    def wrap_program(self, runnable: Runnable) -> FunctionalModel:
+        return FunctionalModel(runnable)
+
+
+BACKEND = NumpyBackend()
+kernel = BACKEND.kernels.register
+kernels = BACKEND.kernels.register_each
+register_checks(BACKEND)

@@ -1,0 +1,1 @@
+"""Dtypes, op declarations, dispatch, and the interface that backends implement."""

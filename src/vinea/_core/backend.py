@@ -1,0 +1,182 @@
+"""The interface that backends implement."""
+
+import contextlib
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from vinea._core import dtypes
+from vinea._core.dtypes import DType, DTypes
+from vinea._core.kernel import KernelTable
+from vinea.errors import BackendError, DTypeError, TracingError
+
+if TYPE_CHECKING:
+    from vinea._core.op import Op
+
+NumpyArray = np.ndarray[Any, Any]
+
+
+class Backend(ABC):
+    """Something that arrays live on: a framework, or a stand-in that has no data."""
+
+    name: str
+    #: Beside arrays of a higher priority, these are converted: NumPy has 0, and a trace has the highest.
+    priority = 1
+    #: Whether bodies may compute in float64 unasked. JAX may have it off, and a trace may run on JAX.
+    always_has_float64 = False
+
+    def is_plain(self, x: Any) -> bool:
+        """Whether kernels take `x` as it is. If not, `from_numpy` converts it."""
+        return True
+
+    @abstractmethod
+    def dtype_of(self, x: Any) -> DType: ...
+
+    def shape_of(self, x: Any) -> tuple[Any, ...]:
+        return tuple(x.shape)
+
+    def device_of(self, x: Any) -> str:
+        """Return `cpu` or `gpu:N`."""
+        return "cpu"
+
+    def creation_device(self, like: Any) -> str | None:
+        """Return the device for an array that will be used beside `like`. None leaves it to the framework."""
+        return self.device_of(like)
+
+    @abstractmethod
+    def is_concrete(self, x: Any) -> bool:
+        """Whether Python can read the values of `x` now. It cannot under a compiler or a trace."""
+
+    @abstractmethod
+    def from_numpy(self, array: NumpyArray, device: str | None = None, *, copy: bool | None = None) -> Any:
+        """Return an array of this backend, for any layout and dtype, bfloat16 included.
+
+        With `copy=None` it shares memory only where that is safe, and with `copy=False` it raises
+        BackendError if it cannot share.
+        """
+
+    def from_python(self, items: list[Any], shape: Sequence[int], dtype: DType, device: str | None) -> Any:
+        """Return an array of Python scalars, given in row-major order. They fit `dtype`."""
+        return self.from_numpy(np.array(items, dtypes.TO_NUMPY[dtype]).reshape(shape), device)
+
+    @abstractmethod
+    def to_numpy(self, x: Any, *, copy: bool | None = None) -> NumpyArray:
+        """Return the values on the host, without gradients. Memory of an immutable array is read-only."""
+
+    @abstractmethod
+    def scalar(self, value: Any, dtype: DType, like: Any) -> Any:
+        """Return a 0-d array that can be used beside `like`, which may be None. The value fits `dtype`."""
+
+    def narrow(self, dtype: DType) -> DType:
+        """Return the dtype that values of `dtype` have here, or raise DTypeError if none can hold them."""
+        return dtype
+
+    def quiet(self) -> contextlib.AbstractContextManager[Any]:
+        """Return a context without floating-point warnings, for values that are computed and not used."""
+        return contextlib.nullcontext()
+
+
+class SymbolicBackend(Backend):
+    """A backend whose arrays have a shape and a dtype but no values."""
+
+    priority = 2
+
+    @abstractmethod
+    def apply(self, op: "Op", args: tuple[Any, ...]) -> Any:
+        """Return the results of `op` for promoted operands and canonical attributes."""
+
+    def dtype_of(self, x: Any) -> DType:
+        return x.dtype  # type: ignore[no-any-return]
+
+    def creation_device(self, like: Any) -> str | None:
+        return None
+
+    def is_concrete(self, x: Any) -> bool:
+        return False
+
+    def to_numpy(self, x: Any, *, copy: bool | None = None) -> NumpyArray:
+        raise unreadable("its values")
+
+
+@dataclass(frozen=True)
+class Runnable:
+    """A lowered program, as a backend receives it in order to wrap it.
+
+    Attributes:
+        call: Takes a sequence of weights, a tuple of arguments and a dict of keyword arguments. It
+            checks the inputs, runs the program and returns its nested results.
+        weights: The arrays that `call` takes, on the right device, by name and in order.
+        trainable: The names of the weights that are parameters. The others are frozen.
+        aliases: Further names for tied weights, each mapped to its name in `weights`.
+    """
+
+    call: Callable[[Sequence[Any], tuple[Any, ...], dict[str, Any]], Any]
+    weights: Mapping[str, Any]
+    trainable: frozenset[str]
+    aliases: Mapping[str, str]
+
+
+class Framework(Backend):
+    """A backend that computes. Its package exposes one instance as `BACKEND`."""
+
+    always_has_float64 = True
+
+    version: str
+    kernels: KernelTable
+    #: The dtypes that it can store.
+    dtypes: DTypes = dtypes.ALL
+    #: Whether `compile` does anything. If so, lowering keeps checks on data outside the compiled parts.
+    compiles = False
+    #: Whether convolutions and pooling are faster with channels on the last axis.
+    prefers_channels_last = False
+
+    @abstractmethod
+    def owns(self, x: object) -> bool:
+        """Whether `x` is an array of this framework. The answer depends on its type alone."""
+
+    def devices(self) -> tuple[str, ...]:
+        return ("cpu",)
+
+    @abstractmethod
+    def to_device(self, x: Any, device: str) -> Any:
+        """Return `x` on a device that is present, keeping gradients."""
+
+    @abstractmethod
+    def wrap_program(self, runnable: Runnable) -> Any:
+        """Return the framework's own kind of model."""
+
+    def from_framework(self, x: Any, source: "Framework", *, copy: bool | None = None) -> Any:
+        """Return another framework's array as one of this framework, on the same device if it has that."""
+        device = source.device_of(x)
+        array = source.to_numpy(x, copy=False if copy is False else None)
+        return self.from_numpy(array, device if device in self.devices() else "cpu", copy=copy)
+
+    def compile(self, function: Callable[..., Any], static: int, hints: frozenset[str]) -> Callable[..., Any]:
+        """Compile straight-line code that returns a tuple of arrays.
+
+        Its first `static` arguments are Python integers and the rest are arrays. `hints` has the names
+        of the ops in it.
+        """
+        return function
+
+    def narrow(self, dtype: DType) -> DType:
+        if dtype not in self.dtypes:
+            raise DTypeError(f"{self.name} cannot store {dtype}; use one of {dtypes.listed(self.dtypes)}")
+        return dtype
+
+    def check_device(self, device: str) -> str:
+        if device != "cpu" and device not in self.devices():
+            present = ", ".join(self.devices())
+            raise BackendError(f"{self.name} has no device {device!r} on this machine; it has {present}")
+        return device
+
+
+def unreadable(wanted: str) -> TracingError:
+    """Return the error for Python reading an array that has no values."""
+    return TracingError(
+        f"Python asked a traced array for {wanted}, but it has none until the program runs. "
+        "To branch on it use vn.cond or vn.where, and to loop use vn.while_loop."
+    )

@@ -1,0 +1,111 @@
+"""Kernels: functions on one framework's arrays, registered for an op with their limits as data."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import Any, TypeVar
+
+from vinea._core import dtypes as groups
+from vinea._core.dtypes import DType, DTypes
+from vinea._core.op import Op, op_of
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+#: The usual `via`: half precision is computed in float32 and rounded once.
+VIA_FLOAT32: Mapping[DType, DType] = {groups.float16: groups.float32, groups.bfloat16: groups.float32}
+
+
+@dataclass(frozen=True)
+class Kernel:
+    """One way to compute an op on one backend.
+
+    It takes the op's parameters by position, in order: operands promoted to one dtype, scalars as
+    0-d arrays, and attributes in canonical form. It returns an array or a plain tuple of arrays.
+
+    Attributes:
+        function: The kernel.
+        dtypes: The promoted dtypes that it computes directly.
+        via: Further dtypes, each mapped to one in `dtypes` that gives the same result when cast back.
+        when: A predicate on the arguments, with a `Spec` for each array. Where it is false, or cannot
+            be decided for symbolic sizes, the next kernel or the body runs.
+        validates: It raises on every input that the op's shape rule refuses, so the rule needs to run
+            only to explain a failure.
+        compilable: It can run inside the backend's `compile`.
+        differentiable: The framework's own autodiff passes through it.
+    """
+
+    function: Callable[..., Any]
+    dtypes: DTypes
+    via: Mapping[DType, DType]
+    when: Callable[..., Any] | None
+    validates: bool
+    compilable: bool
+    differentiable: bool
+
+
+class KernelTable:
+    """The kernels of one backend. For each op, the first that applies is used."""
+
+    def __init__(self, version: str) -> None:
+        self._version = version
+        self._kernels: dict[str, list[Kernel]] = {}
+
+    def register(
+        self,
+        function: Callable[..., Any],
+        *,
+        dtypes: DTypes = groups.ALL,
+        via: Mapping[DType, DType] | None = None,
+        when: Callable[..., Any] | None = None,
+        versions: str | None = None,
+        validates: bool = False,
+        compilable: bool = True,
+        differentiable: bool = True,
+    ) -> Callable[[Function], Function]:
+        """Return a decorator that registers a kernel for the op `function`. See `Kernel` for the options.
+
+        A dtype in `via` is taken out of `dtypes`. `versions` is a PEP 440 specifier: on other
+        versions of the framework the kernel is left out.
+        """
+        op = op_of(function)
+        detours = {source: target for source, target in (via or {}).items() if source in op.dtypes}
+        if not op.is_primitive and any(source not in groups.HALF for source in detours):
+            raise TypeError(
+                f"{op.name} has a body, which serves other dtypes; via is for half precision only"
+            )
+
+        def decorate(kernel: Function) -> Function:
+            if versions is None or self._matches(versions):
+                direct = (dtypes & op.dtypes) - detours.keys()
+                entry = Kernel(
+                    kernel, frozenset(direct), detours, when, validates, compilable, differentiable
+                )
+                self._kernels.setdefault(op.name, []).append(entry)
+                op.routes.clear()
+            return kernel
+
+        return decorate
+
+    def register_each(self, kernels: Mapping[Any, Callable[..., Any]], **options: Any) -> None:
+        """Register a table from op to kernel, all with the same options."""
+        for function, kernel in kernels.items():
+            self.register(function, **options)(kernel)
+
+    def of(self, op: Op) -> list[Kernel]:
+        return self._kernels.get(op.name, [])
+
+    def candidates(self, op: Op, dtype: DType) -> list[Kernel]:
+        """Return the kernels that take `dtype`, directly or by a detour."""
+        return [kernel for kernel in self.of(op) if dtype in kernel.dtypes or dtype in kernel.via]
+
+    def function_type(self, op: Op) -> str:
+        """Return `primary`, `compositional`, `mixed` or `partial mixed`."""
+        if op.is_primitive:
+            return "primary"
+        if not self.of(op):
+            return "compositional"
+        return "mixed" if all(kernel.when is None for kernel in self.of(op)) else "partial mixed"
+
+    def _matches(self, versions: str) -> bool:
+        from packaging.specifiers import SpecifierSet
+
+        return SpecifierSet(versions).contains(self._version, prereleases=True)

@@ -1,0 +1,128 @@
+"""The annotations that tell dispatch what each parameter of an op is.
+
+An operand is an array. Every other parameter is an attribute, and one with a normaliser reaches
+bodies, shape rules, kernels and graphs in one canonical form. `Annotation | None` lets None through.
+"""
+
+import operator
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Annotated, Any, TypeAlias
+
+import numpy as np
+
+from vinea._core import dtypes
+from vinea._core.dtypes import DType, DTypes, as_dtype
+from vinea._shapes import Size, SymInt
+from vinea.errors import ArgumentError, DTypeError, ShapeError
+
+
+@dataclass(frozen=True)
+class Operand:
+    """Marks an array parameter. One with `accepts` keeps its own dtype; the others are promoted together."""
+
+    accepts: DTypes | None = None
+    sequence: bool = False
+
+
+@dataclass(frozen=True)
+class Normalizer:
+    """Marks an attribute. `function` takes its value and the rank of the op's first operand."""
+
+    function: Callable[[Any, int], Any]
+
+
+class AxisError(ShapeError, IndexError):
+    """An axis that the array does not have. NumPy's is also both a ValueError and an IndexError."""
+
+
+def as_int(value: Any) -> int:
+    if type(value) is int:
+        return value
+    if isinstance(value, bool) or not hasattr(value, "__index__"):
+        raise DTypeError(f"expected an integer, got {value!r}")
+    return operator.index(value)
+
+
+def as_size(value: Any) -> Size:
+    """Return an integer, or a symbolic size of Vinea's, PyTorch's or JAX's as it is."""
+    if type(value) is int or isinstance(value, SymInt) or type(value).__name__ in ("SymInt", "_DimExpr"):
+        return value  # type: ignore[no-any-return]
+    return as_int(value)
+
+
+def as_shape(value: Any) -> tuple[Size, ...]:
+    if isinstance(value, (tuple, list)) or getattr(value, "ndim", 0) == 1 or isinstance(value, Sequence):
+        return tuple([as_size(size) for size in value])
+    return (as_size(value),)
+
+
+def as_axis(value: Any, ndim: int) -> int:
+    """Return an axis counted from the front."""
+    axis = as_int(value)
+    if not -ndim <= axis < ndim:
+        raise AxisError(f"axis {axis} is out of range for an array of rank {ndim}")
+    return axis + ndim if axis < 0 else axis
+
+
+def as_axes(value: Any, ndim: int) -> tuple[int, ...]:
+    """Return distinct axes counted from the front, in the order given. None means all of them."""
+    if value is None:
+        return tuple(range(ndim))
+    if not isinstance(value, (tuple, list, range)):
+        return (as_axis(value, ndim),)
+    axes = tuple([as_axis(axis, ndim) for axis in value])
+    if len(set(axes)) != len(axes):
+        raise ShapeError(f"the axes {tuple(value)} name one axis twice")
+    return axes
+
+
+def as_device(value: Any) -> str:
+    """Return `cpu` or `gpu:N`."""
+    name = "gpu:0" if value == "gpu" else value
+    if name == "cpu" or (isinstance(name, str) and name.startswith("gpu:") and name[4:].isdecimal()):
+        return str(name)
+    raise ArgumentError(f"{value!r} is not a device; use 'cpu' or 'gpu:N'")
+
+
+def as_plain(value: Any) -> Any:
+    """Return a NumPy scalar as a Python one, and a list as a tuple."""
+    if isinstance(value, (tuple, list)):
+        return tuple([as_plain(item) for item in value])
+    return value.item() if isinstance(value, np.generic) else value
+
+
+def one_of(*choices: object) -> Normalizer:
+    """Mark an attribute that takes one of a few values: `mode: Annotated[str, one_of("a", "b")]`."""
+
+    def check(value: object, _ndim: int) -> object:
+        if value not in choices:
+            raise ArgumentError(
+                f"expected one of {', '.join([repr(choice) for choice in choices])}, got {value!r}"
+            )
+        return value
+
+    return Normalizer(check)
+
+
+#: Marks the dtype that an op's operands are converted to, if it is not None. Kernels are chosen by it.
+COMPUTE_DTYPE = Normalizer(lambda value, _ndim: as_dtype(value))
+#: Marks where an op with no operands creates its result. Dispatch replaces None with the scope's device.
+DEVICE = Normalizer(lambda value, _ndim: as_device(value))
+
+#: An array of any framework, a `vn.Array`, or a Python scalar. Five frameworks share no static type.
+ArrayT: TypeAlias = Annotated[Any, Operand()]
+Arrays: TypeAlias = Annotated[Sequence[Any], Operand(sequence=True)]
+Indices: TypeAlias = Annotated[Any, Operand(dtypes.INTEGRAL)]
+Mask: TypeAlias = Annotated[Any, Operand(dtypes.BOOL)]
+AnyArray: TypeAlias = Annotated[Any, Operand(dtypes.ALL)]
+AnyArrays: TypeAlias = Annotated[Sequence[Any], Operand(dtypes.ALL, sequence=True)]
+
+Axis: TypeAlias = Annotated[int, Normalizer(as_axis)]
+Axes: TypeAlias = Annotated[int | Sequence[int] | None, Normalizer(as_axes)]
+Scalar: TypeAlias = Annotated[Any, Normalizer(lambda value, _ndim: as_plain(value))]
+Length: TypeAlias = Annotated[Size, Normalizer(lambda value, _ndim: as_size(value))]
+Shape: TypeAlias = Annotated[Size | Sequence[Size], Normalizer(lambda value, _ndim: as_shape(value))]
+DTypeLike: TypeAlias = Annotated[DType | str | Any, Normalizer(lambda value, _ndim: as_dtype(value))]
+ComputeDType: TypeAlias = Annotated[DType | str | Any, COMPUTE_DTYPE]
+Device: TypeAlias = Annotated[str, DEVICE]

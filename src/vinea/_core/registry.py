@@ -1,0 +1,93 @@
+"""Finds backends by name and by array, and imports a framework only when it is asked for."""
+
+import importlib
+import sys
+from typing import Any
+
+import numpy as np
+
+from vinea._core.backend import Backend, Framework, SymbolicBackend
+from vinea._core.scope import compiling, current_scope
+from vinea.errors import BackendError, DTypeError
+
+#: Each backend's name, which is also its framework's import name, and the distribution to install.
+DISTRIBUTIONS = {
+    "numpy": "numpy",
+    "torch": "torch",
+    "jax": "jax",
+    "tensorflow": "tensorflow",
+    "paddle": "paddlepaddle",
+}
+BACKEND_NAMES = tuple(DISTRIBUTIONS)
+
+_LOADED: dict[str, Framework] = {}
+_BY_TYPE: dict[type, Backend | None] = {}
+# Packages that define each framework's array classes.
+_HOMES = {
+    "numpy": "numpy",
+    "torch": "torch",
+    "jax": "jax",
+    "jaxlib": "jax",
+    "tensorflow": "tensorflow",
+    "paddle": "paddle",
+}
+
+
+def get_backend(name: str) -> Framework:
+    """Return a backend by name, importing its framework if need be."""
+    if compiling():
+        return _compiled_backend()
+    if not isinstance(name, str) or name not in DISTRIBUTIONS:
+        raise BackendError(f"there is no backend named {name!r}; use one of {', '.join(BACKEND_NAMES)}")
+    if name not in _LOADED:
+        try:
+            _LOADED[name] = importlib.import_module(f"vinea._backends.{name}").BACKEND
+        except ImportError as error:
+            missing = isinstance(error, ModuleNotFoundError) and (error.name or "").partition(".")[0] == name
+            state = "is not installed" if missing else f"cannot be imported ({error})"
+            raise BackendError(
+                f"the {name} backend needs {name}, which {state}. Install it with: pip install {DISTRIBUTIONS[name]}"
+            ) from error
+    return _LOADED[name]
+
+
+def register_symbolic(array_class: type, backend: SymbolicBackend) -> None:
+    _BY_TYPE[array_class] = backend
+
+
+def backend_of(x: Any) -> Backend | None:
+    """Return the backend that a bare array belongs to, or None if `x` is not one."""
+    if compiling():
+        return _compiled_backend() if isinstance(x, (sys.modules["torch"].Tensor, np.ndarray)) else None
+    try:
+        return _BY_TYPE[type(x)]
+    except KeyError:
+        backend = _BY_TYPE[type(x)] = _find_owner(x)
+        return backend
+
+
+def creation_backend(name: str | None = None) -> Backend:
+    """Return the backend to create on: a trace in progress, else the one named, the scope's, or NumPy."""
+    scope = current_scope()
+    if scope is not None and (name is None or isinstance(scope.backend, SymbolicBackend)):
+        return scope.backend
+    return get_backend(name or "numpy")
+
+
+def _find_owner(x: object) -> Framework | None:
+    if isinstance(x, float):
+        return None
+    for base in type(x).__mro__:
+        if base.__name__ == "MaskedArray":
+            raise DTypeError("a masked array would lose its mask; pass x.filled(value) instead")
+        name = _HOMES.get(str(base.__module__).partition(".")[0])
+        if name is not None and get_backend(name).owns(x):
+            return get_backend(name)
+    return None
+
+
+def _compiled_backend() -> Framework:
+    # Under torch.compile every array is a tensor. Dynamo runs an import statement but not importlib.
+    from vinea._backends.torch import BACKEND
+
+    return BACKEND

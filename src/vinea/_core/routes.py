@@ -1,0 +1,255 @@
+"""The routes of an op on a backend: a kernel, a kernel by way of another dtype, or the op's body."""
+
+import contextlib
+from collections.abc import Callable, Iterator, Sequence
+from contextvars import ContextVar
+from typing import Any
+
+from vinea._core import dtypes
+from vinea._core.backend import Backend, Framework, NumpyArray, SymbolicBackend
+from vinea._core.dtypes import DType
+from vinea._core.kernel import Kernel
+from vinea._core.op import Op, map_operand, map_results
+from vinea._core.registry import register_symbolic
+from vinea._core.scope import Scope, compiling
+from vinea._core.spec import Spec
+from vinea._core.wrapper import unwrap, wrap
+from vinea._shapes import proved
+from vinea.errors import ConstraintError, DTypeError, UnsupportedError, VineaError
+
+Route = Callable[..., Any]
+
+_REMEMBERED_SIGNATURES = 256
+_BODIES_FORCED = ContextVar("vinea_bodies_forced", default=False)
+
+
+@contextlib.contextmanager
+def force_bodies() -> Iterator[None]:
+    """Run composite ops by their bodies even where a kernel exists, so that tests reach both routes."""
+    token = _BODIES_FORCED.set(True)
+    try:
+        yield
+    finally:
+        _BODIES_FORCED.reset(token)
+
+
+def bodies_forced() -> bool:
+    return not compiling() and _BODIES_FORCED.get()
+
+
+def route(op: Op, dtype: DType, backend: Backend) -> Route:
+    """Return the function that computes `op` for operands promoted to `dtype` and canonical attributes."""
+    if isinstance(backend, SymbolicBackend):
+        return lambda *args: backend.apply(op, args)
+    assert isinstance(backend, Framework)
+    kernels = candidates(op, dtype, backend)
+    if not kernels:
+        return lambda *args: run_body(op, args, backend)
+    first = kernels[0]
+    if op.is_primitive and first.validates and first.when is None and dtype in first.dtypes:
+        return _explaining(op, first, backend)
+    return _choosing(op, dtype, kernels, backend)
+
+
+def candidates(op: Op, dtype: DType, backend: Framework) -> list[Kernel]:
+    """Return the kernels that take `dtype`. A primitive must have one."""
+    backend.narrow(dtype)
+    kernels = backend.kernels.candidates(op, dtype)
+    if op.is_primitive and not kernels:
+        raise DTypeError(f"{backend.name} cannot compute {op.name} for {dtype}; convert with astype first")
+    return kernels
+
+
+def choose(op: Op, kernels: Sequence[Kernel], specs: Sequence[Any]) -> Kernel | None:
+    """Return the first kernel whose predicate is sure to hold, or None for the body."""
+    for kernel in kernels:
+        try:
+            if kernel.when is None or proved(kernel.when(*specs)):
+                return kernel
+        except ConstraintError:
+            continue
+    if op.is_primitive:
+        raise UnsupportedError(f"this backend has no kernel for {op.name} with these arguments")
+    return None
+
+
+def run_body(op: Op, args: Sequence[Any], backend: Backend) -> Any:
+    """Run a composite's body on bare operands, and return bare results."""
+    operands = op.operand_values(args)
+    half = _half_dtype(op, args, backend) if op.widens_half else None
+    if half is not None:
+        args = with_dtype(op, args, dtypes.float32, backend)
+    device = None if op.device_position is None else args[op.device_position]
+    with Scope(backend, operands[0] if operands else None, device), backend.quiet():
+        results = map_results(unwrap, op.call(op.function, op.map_operands(wrap, args)))
+    return results if half is None else _round_back(results, half, backend)
+
+
+def run_via(op: Op, args: Sequence[Any], dtype: DType, kernel: Kernel, backend: Backend, run: Route) -> Any:
+    """Compute `op` with `run` in the kernel's stand-in for `dtype`, and cast the results back."""
+    results = run(*with_dtype(op, args, kernel.via[dtype], backend))
+    if not op.is_primitive:
+        return _round_back(results, dtype, backend)
+    wanted = infer(op, specs_of(op, args, backend))
+    if isinstance(results, tuple):
+        return tuple([cast(item, spec.dtype, backend) for item, spec in zip(results, wanted, strict=True)])
+    return cast(results, wanted.dtype, backend)
+
+
+def with_dtype(op: Op, args: Sequence[Any], dtype: DType, backend: Backend) -> tuple[Any, ...]:
+    """Return the arguments with the promoted operands cast to `dtype`."""
+    changed = list(args)
+    for parameter in op.operands:
+        if parameter.operand is not None and parameter.operand.accepts is None:
+            value = args[parameter.position]
+            changed[parameter.position] = map_operand(lambda x: cast(x, dtype, backend), parameter, value)
+    if op.dtype_position is not None:
+        changed[op.dtype_position] = dtype
+    return tuple(changed)
+
+
+def dtype_of_call(op: Op, args: Sequence[Any], backend: Backend) -> DType:
+    """Return the dtype that kernels are chosen by, for arguments that dispatch has prepared."""
+    if op.dtype_position is not None:
+        return args[op.dtype_position]  # type: ignore[no-any-return]
+    kept = None
+    for parameter in op.operands:
+        value = args[parameter.position]
+        value = (value[0] if value else None) if isinstance(value, tuple) else value
+        if value is not None and parameter.operand is not None:
+            if parameter.operand.accepts is None:
+                return backend.dtype_of(value)
+            kept = kept or backend.dtype_of(value)
+    return kept or dtypes.float32
+
+
+def cast(x: Any, dtype: DType, backend: Backend) -> Any:
+    if backend.dtype_of(x) is backend.narrow(dtype):
+        return x
+    return _cast_entry(x, dtype)
+
+
+def register_cast(entry: Callable[[Any, DType], Any]) -> None:
+    """Name the op that promotion converts with. It is declared with the other ops, a layer further on."""
+    global _cast_entry
+    _cast_entry = entry
+
+
+_cast_entry: Callable[[Any, DType], Any]
+
+
+def specs_of(op: Op, args: Sequence[Any], backend: Backend) -> tuple[Any, ...]:
+    """Return the arguments with a `Spec` in place of each operand."""
+    return op.map_operands(lambda x: Spec(_known_shape(x, backend), backend.dtype_of(x)), args)
+
+
+def infer(op: Op, specs: Sequence[Any]) -> Any:
+    """Return the specs of the results, or raise what a real call would: by the rule, or through the body."""
+    return op.call(op.function, specs) if op.is_primitive else run_body(op, specs, ABSTRACT)
+
+
+class DataDependent(Exception):
+    """Inference met a size that depends on values."""
+
+
+class _AbstractBackend(SymbolicBackend):
+    """Computes shapes and dtypes alone. Its arrays are specs."""
+
+    name = "abstract"
+
+    def apply(self, op: Op, args: tuple[Any, ...]) -> Any:
+        if op.data_dependent:
+            raise DataDependent
+        return infer(op, args)
+
+    def from_numpy(self, array: NumpyArray, device: str | None = None, *, copy: bool | None = None) -> Spec:
+        return Spec(array.shape, array.dtype)
+
+    def scalar(self, value: Any, dtype: DType, like: Any) -> Spec:
+        return Spec((), dtype)
+
+
+ABSTRACT = _AbstractBackend()
+register_symbolic(Spec, ABSTRACT)
+
+
+def _explaining(op: Op, kernel: Kernel, backend: Framework) -> Route:
+    """Call the kernel at once. Only if it fails, ask the shape rule for an error that says why."""
+    function = kernel.function
+
+    def run(*args: Any) -> Any:
+        try:
+            return function(*args)
+        except Exception:
+            try:
+                infer(op, specs_of(op, args, backend))
+            except UnsupportedError:
+                pass
+            except VineaError as error:
+                raise error from None
+            raise
+
+    return run
+
+
+def _choosing(op: Op, dtype: DType, kernels: Sequence[Kernel], backend: Framework) -> Route:
+    """Check the arguments and choose a kernel, once for each set of shapes and attributes."""
+    chosen: dict[Any, Kernel | None] = {}
+
+    def decide(args: Sequence[Any]) -> Kernel | None:
+        specs = specs_of(op, args, backend)
+        # Dynamo is too slow to trace a whole body just to check it, and PyTorch's kernels check their own.
+        if not op.data_dependent and (op.is_primitive or not compiling()):
+            try:
+                infer(op, specs)
+            except DataDependent:
+                return choose(op, kernels, specs)
+        return choose(op, kernels, specs)
+
+    def remembered(args: Sequence[Any]) -> Kernel | None:
+        key = op.map_operands(lambda x: (backend.shape_of(x), backend.dtype_of(x)), args)
+        try:
+            return chosen[key]
+        except TypeError:  # A list among the attributes, or another framework's symbolic size.
+            return decide(args)
+        except KeyError:
+            pass
+        if len(chosen) >= _REMEMBERED_SIGNATURES:
+            chosen.clear()
+        kernel = chosen[key] = decide(args)
+        return kernel
+
+    def run(*args: Any) -> Any:
+        if not op.is_primitive and bodies_forced():
+            return run_body(op, args, backend)
+        kernel = decide(args) if compiling() else remembered(args)
+        if kernel is None:
+            return run_body(op, args, backend)
+        if dtype in kernel.dtypes:
+            results = kernel.function(*args)
+        else:
+            results = run_via(op, args, dtype, kernel, backend, kernel.function)
+        return results if op.result_class is None else op.result_class(*results)
+
+    return run
+
+
+def _known_shape(x: Any, backend: Backend) -> tuple[Any, ...]:
+    shape = backend.shape_of(x)
+    if any([size is None for size in shape]):
+        raise UnsupportedError(
+            "this op needs the sizes of its operands, and some are unknown while the framework traces; "
+            "trace with full shapes, or use vn.export with vn.Dim for sizes that vary"
+        )
+    return shape
+
+
+def _half_dtype(op: Op, args: Sequence[Any], backend: Backend) -> DType | None:
+    dtype = dtype_of_call(op, args, backend)
+    return dtype if dtype in dtypes.HALF else None
+
+
+def _round_back(results: Any, half: DType, backend: Backend) -> Any:
+    return map_results(
+        lambda x: cast(x, half, backend) if backend.dtype_of(x) is dtypes.float32 else x, results
+    )

@@ -1,0 +1,88 @@
+"""What is known about an array without its data."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from vinea._core.dtypes import DType, as_dtype
+from vinea._core.parameters import as_shape, as_size
+from vinea._shapes import Size, require, structural_key
+from vinea.errors import ShapeError
+
+
+class Spec:
+    """The shape and dtype of an array, and optionally its layout. Sizes may be symbolic.
+
+    `strides` and `offset` count elements. No strides means contiguous in row-major order.
+
+    >>> vn.Spec((vn.Dim("n"), 3), "float32")
+    Spec((n, 3), float32)
+    """
+
+    __slots__ = ("dtype", "offset", "shape", "strides")
+
+    shape: tuple[Size, ...]
+    dtype: DType
+    strides: tuple[Size, ...] | None
+    offset: Size
+
+    def __init__(
+        self, shape: Sequence[Size], dtype: Any, strides: Sequence[Size] | None = None, offset: Size = 0
+    ) -> None:
+        self.shape = as_shape(shape)
+        self.dtype = as_dtype(dtype)
+        self.strides = None if strides is None else as_shape(strides)
+        self.offset = as_size(offset)
+        for size in self.shape:
+            if isinstance(size, int):
+                require(
+                    size >= 0, lambda: f"sizes cannot be negative, but the shape is {show_shape(self.shape)}"
+                )
+        if self.strides is not None and len(self.strides) != len(self.shape):
+            raise ShapeError(
+                f"the shape {show_shape(self.shape)} needs one stride for each axis, got {strides}"
+            )
+
+    @property
+    def ndim(self) -> int:
+        return len(self.shape)
+
+    @property
+    def size(self) -> Size:
+        return product(self.shape)
+
+    def key(self) -> tuple[Any, ...]:
+        """Return a value that is equal for specs that are written alike, without asking the prover."""
+        layout = None if self.strides is None else tuple([structural_key(stride) for stride in self.strides])
+        return (
+            self.dtype,
+            tuple([structural_key(size) for size in self.shape]),
+            layout,
+            structural_key(self.offset),
+        )
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Spec) and self.key() == other.key()
+
+    def __hash__(self) -> int:
+        return hash(self.key())
+
+    def __repr__(self) -> str:
+        layout = "" if self.strides is None else f", strides={show_shape(self.strides)}, offset={self.offset}"
+        return f"Spec({show_shape(self.shape)}, {self.dtype}{layout})"
+
+
+def product(sizes: Sequence[Size]) -> Size:
+    total: Size = 1
+    for size in sizes:
+        total = total * size
+    return total
+
+
+def show_shape(shape: Sequence[object]) -> str:
+    """Write a shape as Python would, with dims by name: `(n, 3)`."""
+    return "(" + ", ".join([str(size) for size in shape]) + (",)" if len(shape) == 1 else ")")
+
+
+def show_type(shape: Sequence[object], dtype: DType) -> str:
+    """Write an array's type: `float32[n, 3]`."""
+    return f"{dtype}[{', '.join([str(size) for size in shape])}]"

@@ -1,0 +1,65 @@
+"""The part of `vn.Array` that dispatch needs: a payload that assignment can rebind."""
+
+from collections.abc import Callable
+from typing import Any
+
+
+class View:
+    """Links an array to the one it was indexed from, so that a write to either shows in both."""
+
+    __slots__ = ("parent", "read", "source", "write")
+
+    def __init__(
+        self, parent: "Wrapper", read: Callable[[Any], Any], write: Callable[[Any, Any], Any]
+    ) -> None:
+        self.parent = parent
+        self.read = read
+        self.write = write
+        # The parent's payload when this view was last read from it.
+        self.source = parent.native
+
+
+class Wrapper:
+    """Holds a framework's array or a traced value. Memory is never written to: the payload is replaced."""
+
+    __slots__ = ("_payload", "_view")
+
+    def __init__(self, payload: Any, view: View | None = None) -> None:
+        self._payload = payload
+        self._view = view
+
+    @property
+    def native(self) -> Any:
+        """The framework's own array."""
+        view = self._view
+        if view is not None:
+            source = view.parent.native
+            if source is not view.source:
+                self._payload = view.read(source)
+                view.source = source
+        return self._payload
+
+    def _rebind(self, payload: Any) -> None:
+        view = self._view
+        if view is not None:
+            view.parent._rebind(view.write(view.parent.native, payload))
+            view.source = view.parent.native
+        self._payload = payload
+
+
+# `vn.Array` needs the ops for its operators, so it is defined after them and registered here.
+_array_class: type[Wrapper] = Wrapper
+
+
+def register_array_class(array_class: type[Wrapper]) -> None:
+    global _array_class
+    _array_class = array_class
+
+
+def wrap(payload: Any) -> Any:
+    return _array_class(payload)
+
+
+def unwrap(value: Any) -> Any:
+    """Return the payload of a `vn.Array`, and anything else as it is."""
+    return value.native if isinstance(value, Wrapper) else value

@@ -1,0 +1,173 @@
+"""`vn.Array`: the standard's array object, over any framework's array or a traced value."""
+
+from collections.abc import Iterator
+from types import ModuleType
+from typing import Any
+
+import numpy as np
+
+from vinea._core import dtypes
+from vinea._core.backend import Backend, NumpyArray, unreadable
+from vinea._core.dtypes import DType
+from vinea._core.entry import unconverted
+from vinea._core.registry import backend_of
+from vinea._core.spec import product, show_shape
+from vinea._core.wrapper import View, register_array_class
+from vinea._ops import casting
+from vinea._ops.indexing import get_item, updated
+from vinea._ops.operators import Operators
+from vinea._ops.rules import require_rank
+from vinea._ops.shaping import matrix_transpose
+from vinea.errors import DTypeError, ShapeError
+
+
+class Array(Operators):
+    """An array with the same operators, indexing and assignment on every backend. `vn.asarray` makes one.
+
+    Assignment rebinds `native` and never writes to its memory. A slice stays linked to the array that
+    it came from, as in NumPy, so `a[0][1] = 5` changes `a`.
+    """
+
+    __slots__ = ()
+    __module__ = "vinea"
+    __array_ufunc__ = None
+
+    @property
+    def _backend(self) -> Backend:
+        backend = backend_of(self.native)
+        if backend is None:
+            raise DTypeError(
+                f"vn.Array wraps a framework's array, not {type(self.native).__name__}; use vn.asarray"
+            )
+        return backend
+
+    @property
+    def backend(self) -> str:
+        """The name of the framework that `native` belongs to."""
+        return self._backend.name
+
+    @property
+    def dtype(self) -> DType:
+        return self._backend.dtype_of(self._payload)
+
+    @property
+    def shape(self) -> tuple[Any, ...]:
+        """The sizes, which are symbolic in a trace where they depend on a `vn.Dim`."""
+        return self._backend.shape_of(self._payload)
+
+    @property
+    def ndim(self) -> int:
+        return len(self.shape)
+
+    @property
+    def size(self) -> Any:
+        return product(self.shape)
+
+    @property
+    def device(self) -> str:
+        """`cpu` or `gpu:N`."""
+        return self._backend.device_of(self._payload)
+
+    @property
+    def mT(self) -> "Array":
+        """The array with its last two axes exchanged. Assignment to it changes this array."""
+        return Array(
+            matrix_transpose(self).native,
+            View(self, matrix_transpose, lambda _, part: matrix_transpose(part)),
+        )
+
+    @property
+    def T(self) -> "Array":
+        """The transpose of a matrix. Assignment to it changes this array."""
+        require_rank("an array whose T is taken", self, 2, 2)
+        return self.mT
+
+    @unconverted
+    def to_device(self, device: str, /, *, stream: Any = None) -> Any:
+        """Return the array on `cpu` or `gpu:N`."""
+        return casting.to_device(self, device)
+
+    def tolist(self) -> Any:
+        """Return the values as nested lists of Python scalars."""
+        return self._numpy("its values").tolist()
+
+    def item(self) -> Any:
+        """Return the only value as a Python scalar."""
+        return self._only("its value")
+
+    @unconverted
+    def __array_namespace__(self, /, *, api_version: str | None = None) -> ModuleType:
+        from vinea._namespaces import namespace_of
+
+        return namespace_of(self._backend, api_version)
+
+    def __getitem__(self, index: Any, /) -> Any:
+        return get_item(self, index)
+
+    def __setitem__(self, index: Any, value: Any, /) -> None:
+        self._rebind(updated(self, index, value, "set").native)
+
+    def __len__(self) -> int:
+        if self.ndim == 0:
+            raise DTypeError("an array with no axes has no length")
+        return int(self.shape[0])
+
+    def __iter__(self) -> Iterator[Any]:
+        count = len(self)
+        return (self[position] for position in range(count))
+
+    def __bool__(self) -> bool:
+        return bool(self._only("its truth, as in `if` or `while`"))
+
+    def __int__(self) -> int:
+        return int(self._only("an int"))
+
+    def __float__(self) -> float:
+        return float(self._only("a float"))
+
+    def __complex__(self) -> complex:
+        return complex(self._only("a complex number"))
+
+    def __index__(self) -> int:
+        if self.dtype not in dtypes.INTEGRAL or self.ndim != 0:
+            raise DTypeError(
+                f"only an integer array with no axes is an index, not {self.dtype}{list(self.shape)}"
+            )
+        return int(self)
+
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> NumpyArray:
+        array = self._backend.to_numpy(self.native, copy=copy)
+        return array if dtype is None else array.astype(dtype, copy=False)
+
+    def __repr__(self) -> str:
+        details = f"dtype={self.dtype}, backend={self.backend!r}"
+        if self.device != "cpu":
+            details += f", device={self.device!r}"
+        if not self._backend.is_concrete(self.native):
+            return f"Array(<traced>, shape={show_shape(self.shape)}, {details})"
+        values = self._numpy("its values")
+        text = np.array2string(
+            values.astype("float32") if self.dtype is dtypes.bfloat16 else values,
+            separator=", ",
+            prefix="Array(",
+        )
+        if values.size == 0 or "..." in text:
+            details = f"shape={values.shape}, {details}"
+        return f"Array({text}, {details})"
+
+    def _numpy(self, wanted: str) -> NumpyArray:
+        if not self._backend.is_concrete(self.native):
+            raise unreadable(wanted)
+        return self._backend.to_numpy(self.native)
+
+    def _only(self, wanted: str) -> Any:
+        values = self._numpy(wanted)
+        if values.size != 1:
+            raise ShapeError(
+                f"Python asked an array of shape {values.shape} for {wanted}, which needs exactly one element; "
+                "reduce it first, for example with vn.any or vn.all"
+            )
+        return values.item()
+
+
+register_array_class(Array)
