@@ -1,3 +1,56 @@
 """Neural-network functions, with the names, argument order and defaults of `torch.nn.functional`."""
 
+from vinea._ops.nn.activations import celu as celu
+from vinea._ops.nn.activations import elu as elu
+from vinea._ops.nn.activations import gelu as gelu
+from vinea._ops.nn.activations import glu as glu
+from vinea._ops.nn.activations import logsigmoid as logsigmoid
+from vinea._ops.nn.activations import mish as mish
+from vinea._ops.nn.activations import selu as selu
+from vinea._ops.nn.activations import sigmoid as sigmoid
+from vinea._ops.nn.activations import silu as silu
+from vinea._ops.nn.activations import softplus as softplus
+from vinea._ops.nn.activations import softsign as softsign
+from vinea._ops.nn.activations import tanhshrink as tanhshrink
+from vinea._ops.nn.adaptive_pooling import adaptive_avg_pool1d as adaptive_avg_pool1d
+from vinea._ops.nn.adaptive_pooling import adaptive_avg_pool2d as adaptive_avg_pool2d
+from vinea._ops.nn.adaptive_pooling import adaptive_avg_pool3d as adaptive_avg_pool3d
+from vinea._ops.nn.adaptive_pooling import adaptive_max_pool1d as adaptive_max_pool1d
+from vinea._ops.nn.adaptive_pooling import adaptive_max_pool2d as adaptive_max_pool2d
+from vinea._ops.nn.adaptive_pooling import adaptive_max_pool3d as adaptive_max_pool3d
+from vinea._ops.nn.attention import scaled_dot_product_attention as scaled_dot_product_attention
+from vinea._ops.nn.convolution import conv1d as conv1d
+from vinea._ops.nn.convolution import conv2d as conv2d
+from vinea._ops.nn.convolution import conv3d as conv3d
+from vinea._ops.nn.dense import bilinear as bilinear
+from vinea._ops.nn.dense import linear as linear
+from vinea._ops.nn.embeddings import embedding as embedding
+from vinea._ops.nn.fixed_pooling import avg_pool1d as avg_pool1d
+from vinea._ops.nn.fixed_pooling import avg_pool2d as avg_pool2d
+from vinea._ops.nn.fixed_pooling import avg_pool3d as avg_pool3d
+from vinea._ops.nn.fixed_pooling import max_pool1d as max_pool1d
+from vinea._ops.nn.fixed_pooling import max_pool2d as max_pool2d
+from vinea._ops.nn.fixed_pooling import max_pool3d as max_pool3d
+from vinea._ops.nn.normalization import batch_norm as batch_norm
+from vinea._ops.nn.normalization import cosine_similarity as cosine_similarity
+from vinea._ops.nn.normalization import group_norm as group_norm
+from vinea._ops.nn.normalization import instance_norm as instance_norm
+from vinea._ops.nn.normalization import layer_norm as layer_norm
+from vinea._ops.nn.normalization import normalize as normalize
+from vinea._ops.nn.normalization import rms_norm as rms_norm
+from vinea._ops.nn.rectifiers import hardshrink as hardshrink
+from vinea._ops.nn.rectifiers import hardsigmoid as hardsigmoid
+from vinea._ops.nn.rectifiers import hardswish as hardswish
+from vinea._ops.nn.rectifiers import hardtanh as hardtanh
+from vinea._ops.nn.rectifiers import leaky_relu as leaky_relu
+from vinea._ops.nn.rectifiers import prelu as prelu
+from vinea._ops.nn.rectifiers import relu as relu
+from vinea._ops.nn.rectifiers import relu6 as relu6
+from vinea._ops.nn.rectifiers import softshrink as softshrink
+from vinea._ops.nn.rectifiers import threshold as threshold
+from vinea._ops.nn.softmax import log_softmax as log_softmax
+from vinea._ops.nn.softmax import softmax as softmax
+from vinea._ops.nn.softmax import softmin as softmin
+from vinea._ops.transcendental import tanh as tanh
+
 __all__ = [name for name in dir() if not name.startswith("_")]

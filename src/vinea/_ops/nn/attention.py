@@ -1,0 +1,117 @@
+"""Attention."""
+
+import math
+from typing import Annotated, Any, TypeAlias
+
+from vinea._core.declare import op
+from vinea._core.dtypes import BOOL, REAL_FLOATING, bool_, float32, int32
+from vinea._core.parameters import ArrayT, Operand, Scalar
+from vinea._core.samples import Given, Random, Sample
+from vinea._ops.casting import cast
+from vinea._ops.comparison import where
+from vinea._ops.creation import full, indices_up_to
+from vinea._ops.nn.softmax import peak
+from vinea._ops.reductions import sum
+from vinea._ops.rules import replaced, require_broadcast, require_rank
+from vinea._ops.shaping import along, stretched, with_shape
+from vinea._ops.transcendental import exp, sqrt
+from vinea._shapes import Size, require, same_size, sym_max
+from vinea.errors import DTypeError, ShapeError, UnsupportedError
+
+AttentionMask: TypeAlias = Annotated[Any, Operand(BOOL | REAL_FLOATING)]
+
+
+def _sample(query: tuple[int, ...], key: tuple[int, ...], *args: Any, **options: Any) -> Sample:
+    return Sample(Random(query, -1, 1), Random(key, -1, 1), Random(key), *args, **options)
+
+
+_QUERY, _KEY = (2, 4, 3, 8), (2, 4, 5, 8)
+
+
+@op(
+    dtypes=REAL_FLOATING,
+    samples=[
+        _sample(_QUERY, _KEY),
+        _sample(_QUERY, _KEY, Random((2, 1, 1, 5), dtype=bool_)),
+        _sample(_QUERY, _KEY, Given([[True], [False], [True]], bool_)),
+        _sample(_QUERY, _KEY, Given([[0.5] * 5, [-math.inf] * 5, [0, 1, -math.inf, 2, 3]])),
+        _sample(_QUERY, _KEY, Random((3, 5), dtype=float32), scale=0.7),
+        _sample(_QUERY, _KEY, is_causal=True),
+        _sample(_KEY, _QUERY, is_causal=True),
+        _sample(_QUERY, (2, 2, 5, 8), Random((4, 3, 5)), enable_gqa=True),
+        _sample(_QUERY, (1, 5, 8)),
+        _sample(_QUERY, (2, 4, 0, 8)),
+        _sample((2, 4, 0, 8), _KEY),
+        Sample(Random((3, 4)), Random((5, 4)), Random((5, 2)), scale=0.1),
+        _sample(_QUERY, (2, 2, 5, 8)).raises(ShapeError),
+        _sample(_QUERY, (2, 3, 5, 8), enable_gqa=True).raises(ShapeError),
+        _sample(_QUERY, (2, 4, 5, 7)).raises(ShapeError),
+        _sample(_QUERY, _KEY, Random((5, 3), dtype=bool_)).raises(ShapeError),
+        _sample(_QUERY, _KEY, Random((3, 5), dtype=int32)).raises(DTypeError),
+        _sample(_QUERY, _KEY, dropout_p=0.1).raises(UnsupportedError),
+    ],
+)
+def scaled_dot_product_attention(
+    query: ArrayT,
+    key: ArrayT,
+    value: ArrayT,
+    attn_mask: AttentionMask | None = None,
+    dropout_p: Scalar = 0.0,
+    is_causal: bool = False,
+    scale: Scalar = None,
+    enable_gqa: bool = False,
+) -> ArrayT:
+    """Return `softmax(scale * query @ key.mT + attn_mask) @ value`, on axes `(..., heads, length, features)`.
+
+    A bool mask is true where a query may attend. With `is_causal`, query `i` may attend to keys 0 to `i`
+    only, besides the mask. A query with nothing to attend to gives zeros. `scale` is by default
+    `1 / sqrt(features)`. With `enable_gqa`, each head of `key` and `value` serves a run of query heads.
+
+    >>> x = vn.asarray([[1.0], [3.0]])
+    >>> vn.nn.scaled_dot_product_attention(x, 0 * x, x, is_causal=True).tolist()
+    [[1.0], [2.0]]
+    """
+    if dropout_p != 0:
+        raise UnsupportedError(
+            f"dropout_p is {dropout_p}, but attention with dropout is not supported; "
+            "pass 0, or put the model in evaluation mode"
+        )
+    for name, operand in (("query", query), ("key", key), ("value", value)):
+        require_rank(name, operand, 3 if enable_gqa else 2)
+    features, length = key.shape[-1], key.shape[-2]
+    require(query.shape[-1] == features, lambda: f"queries have {query.shape[-1]} features, keys {features}")
+    require(value.shape[-2] == length, lambda: f"there are {length} keys, but {value.shape[-2]} values")
+    if enable_gqa:
+        key, value = _shared(key, query.shape[-3]), _shared(value, query.shape[-3])
+    if scale is None:
+        scale = 1 / sqrt(full((), sym_max(features, 1), dtype=query.dtype))
+    scores = (query * scale) @ key.mT
+    if attn_mask is not None:
+        require_broadcast(attn_mask.shape, scores.shape)
+        scores = scores + _as_bias(attn_mask, scores)
+    if is_causal:
+        visible = along(indices_up_to(query.shape[-2]), 0, 2) >= indices_up_to(length)
+        scores = where(visible, scores, -math.inf)
+    largest = peak(scores, scores.ndim - 1)
+    hidden = largest == -math.inf
+    weights = exp(scores - where(hidden, 0, largest))
+    return (weights @ value) / where(hidden, 1, sum(weights, axis=-1, keepdims=True))
+
+
+def _as_bias(mask: ArrayT, scores: ArrayT) -> ArrayT:
+    if mask.dtype is bool_:
+        return where(mask, full((), 0, dtype=scores.dtype), -math.inf)
+    return cast(mask, scores.dtype)
+
+
+def _shared(x: ArrayT, heads: Size) -> ArrayT:
+    """Repeat each head of `x` until there are `heads`."""
+    own, axis = x.shape[-3], x.ndim - 3
+    if same_size(own, heads) or same_size(own, 1):
+        return x
+    require(own > 0, lambda: "keys and values need at least one head")
+    require(heads % own == 0, lambda: f"{heads} query heads cannot share {own} heads equally")
+    spread = stretched(
+        with_shape(x, replaced(x.shape, axis, own, 1)), replaced(x.shape, axis, own, heads // own)
+    )
+    return with_shape(spread, replaced(x.shape, axis, heads))
