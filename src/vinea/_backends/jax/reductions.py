@@ -1,0 +1,106 @@
+"""Kernels that combine elements: reductions, running totals, sorting and the matrix product."""
+
+from collections.abc import Callable
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+from jax import lax
+
+from vinea._backends.jax.backend import kernel
+from vinea._backends.jax.compiling import fused
+from vinea._backends.jax.precision import index_dtype, is_float, widened
+from vinea._core.dtypes import REAL_FLOATING, DType
+from vinea._ops import products, reductions, sorting
+
+_RUNNING = {"add": lax.cumsum, "multiply": lax.cumprod, "min": lax.cummin, "max": lax.cummax}
+
+
+@kernel(reductions.sum, validates=True)
+@fused("axis", "dtype", "keepdims")
+def sum(x: jax.Array, axis: tuple[int, ...], dtype: DType, keepdims: bool) -> jax.Array:
+    return jnp.sum(widened(x), axis, keepdims=keepdims, promote_integers=False).astype(x.dtype)
+
+
+@kernel(reductions.prod, validates=True)
+@fused("axis", "dtype", "keepdims")
+def prod(x: jax.Array, axis: tuple[int, ...], dtype: DType, keepdims: bool) -> jax.Array:
+    return jnp.prod(widened(x), axis, keepdims=keepdims, promote_integers=False).astype(x.dtype)
+
+
+@kernel(reductions.mean, dtypes=REAL_FLOATING)
+@fused("axis", "keepdims")
+def mean(x: jax.Array, axis: tuple[int, ...], keepdims: bool) -> jax.Array:
+    return jnp.mean(widened(x), axis, keepdims=keepdims).astype(x.dtype)
+
+
+def _extreme(reduce: Callable[..., Any], x: jax.Array, axis: tuple[int, ...], keepdims: bool) -> jax.Array:
+    """XLA hands large reductions to a library that drops NaN, so NaN is looked for separately."""
+    found = reduce(x, axis, keepdims=keepdims)
+    return jnp.where(jnp.isnan(x).any(axis, keepdims=keepdims), jnp.nan, found) if is_float(x) else found
+
+
+@kernel(reductions.max, validates=True)
+@fused("axis", "keepdims")
+def max(x: jax.Array, axis: tuple[int, ...], keepdims: bool) -> jax.Array:
+    return _extreme(jnp.max, x, axis, keepdims)
+
+
+@kernel(reductions.min, validates=True)
+@fused("axis", "keepdims")
+def min(x: jax.Array, axis: tuple[int, ...], keepdims: bool) -> jax.Array:
+    return _extreme(jnp.min, x, axis, keepdims)
+
+
+@kernel(reductions.any, validates=True)
+@fused("axis", "keepdims")
+def any(x: jax.Array, axis: tuple[int, ...], keepdims: bool) -> jax.Array:
+    return jnp.any(x, axis, keepdims=keepdims)
+
+
+@kernel(reductions.all)
+@fused("axis", "keepdims")
+def all(x: jax.Array, axis: tuple[int, ...], keepdims: bool) -> jax.Array:
+    return jnp.all(x, axis, keepdims=keepdims)
+
+
+@kernel(reductions.arg_extreme, validates=True)
+@fused("axis", "largest")
+def arg_extreme(x: jax.Array, axis: int, largest: bool) -> jax.Array:
+    found = (lax.argmax if largest else lax.argmin)(x, axis, index_dtype())
+    if not is_float(x):
+        return found
+    # Which of several NaNs JAX finds depends on the order in which XLA reduces.
+    missing = jnp.isnan(x)
+    return jnp.where(missing.any(axis), lax.argmax(missing, axis, found.dtype), found)
+
+
+@kernel(reductions.accumulate)
+@fused("axis", "mode")
+def accumulate(x: jax.Array, axis: int, mode: str) -> jax.Array:
+    return _RUNNING[mode](widened(x), axis).astype(x.dtype)
+
+
+def _either_way(ascending: Callable[..., Any], x: jax.Array, axis: int, descending: bool) -> jax.Array:
+    """Reversing on both sides of a stable sort keeps equal values in their order."""
+    return jnp.flip(ascending(jnp.flip(x, axis), axis), axis) if descending else ascending(x, axis)
+
+
+@kernel(sorting.ascending_order, validates=True)
+@fused("axis")
+def ascending_order(x: jax.Array, axis: int) -> jax.Array:
+    return jnp.argsort(x, axis, stable=True).astype(index_dtype())
+
+
+@kernel(sorting.sort)
+@fused("axis", "descending", "stable")
+def sort(x: jax.Array, axis: int, descending: bool, stable: bool) -> jax.Array:
+    return _either_way(jnp.sort, x, axis, descending)
+
+
+@kernel(products.matmul, validates=True)
+@fused()
+def matmul(x1: jax.Array, x2: jax.Array) -> jax.Array:
+    # By default a GPU rounds float32 operands to ten bits.
+    total = jnp.float32 if x1.dtype in (jnp.float16, jnp.bfloat16) else x1.dtype
+    return jnp.matmul(x1, x2, precision=lax.Precision.HIGHEST, preferred_element_type=total).astype(x1.dtype)
