@@ -1,0 +1,117 @@
+"""PyTorch's tensors, and the table that its kernels register with."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import torch
+from torch.utils import _pytree
+
+from vinea._backends.common import register_checks
+from vinea._backends.torch import exchange
+from vinea._backends.torch.module import ProgramModule
+from vinea._backends.torch.tensors import FROM_TORCH, TO_TORCH, Tensor, is_readable, storable, torch_device
+from vinea._core.backend import Framework, NumpyArray, Runnable, unreadable
+from vinea._core.dtypes import ALL, DType, listed
+from vinea._core.kernel import KernelTable
+from vinea._ops.array import Array
+from vinea.errors import DTypeError
+
+
+class TorchBackend(Framework):
+    name = "torch"
+    version = str(torch.__version__)
+    kernels = KernelTable(version)
+
+    def owns(self, x: object) -> bool:
+        return isinstance(x, torch.Tensor)
+
+    def is_plain(self, x: Any) -> bool:
+        # Under torch.compile, NumPy arrays count as this backend's too.
+        if not isinstance(x, torch.Tensor):
+            return False
+        self.dtype_of(x)
+        return True
+
+    def dtype_of(self, x: Any) -> DType:
+        if not isinstance(x, torch.Tensor):
+            x = torch.as_tensor(x)
+        dtype = FROM_TORCH.get(x.dtype)
+        if dtype is None or x.layout != torch.strided or x.is_nested:
+            raise _refusal(x)
+        return dtype
+
+    def shape_of(self, x: Any) -> tuple[Any, ...]:
+        if x.is_nested:
+            raise _refusal(x)
+        return tuple(x.shape)
+
+    def device_of(self, x: Any) -> str:
+        device = x.device
+        return str(device.type) if device.type in ("cpu", "meta") else f"gpu:{device.index or 0}"
+
+    def devices(self) -> tuple[str, ...]:
+        count = torch.accelerator.device_count() if torch.accelerator.is_available() else 0
+        return ("cpu", *[f"gpu:{number}" for number in range(count)])
+
+    def check_device(self, device: str) -> str:
+        return device if device == "meta" else super().check_device(device)
+
+    def to_device(self, x: Any, device: str) -> Tensor:
+        return x.to(torch_device(device))
+
+    def is_concrete(self, x: Any) -> bool:
+        return is_readable(x)
+
+    def from_numpy(self, array: NumpyArray, device: str | None = None, *, copy: bool | None = None) -> Tensor:
+        return exchange.from_numpy(array, device, copy)
+
+    def from_python(self, items: list[Any], shape: Sequence[int], dtype: DType, device: str | None) -> Tensor:
+        if torch.compiler.is_dynamo_compiling():
+            return torch.tensor(items, dtype=TO_TORCH[dtype], device=torch_device(device)).reshape(shape)
+        return super().from_python(items, shape, dtype, device)
+
+    def to_numpy(self, x: Any, *, copy: bool | None = None) -> NumpyArray:
+        self.dtype_of(x)
+        if not is_readable(x):
+            raise unreadable("its values")
+        return exchange.to_numpy(x, copy)
+
+    def from_framework(self, x: Any, source: Framework, *, copy: bool | None = None) -> Tensor:
+        device = source.device_of(x)
+        tensor = exchange.from_gpu(x, copy) if device != "cpu" and device in self.devices() else None
+        return super().from_framework(x, source, copy=copy) if tensor is None else tensor
+
+    def scalar(self, value: Any, dtype: DType, like: Any) -> Tensor:
+        native = TO_TORCH[dtype]
+        return torch.full(
+            (), storable(value, native), dtype=native, device="cpu" if like is None else like.device
+        )
+
+    def wrap_program(self, runnable: Runnable) -> ProgramModule:
+        return ProgramModule(runnable)
+
+
+def _refusal(x: Tensor) -> DTypeError:
+    if x.is_quantized:
+        return DTypeError(f"Vinea has no quantised dtypes such as {x.dtype}; call x.dequantize() first")
+    if x.is_nested:
+        return DTypeError("a nested tensor has no one shape; call x.to_padded_tensor(0) first")
+    if x.layout != torch.strided:
+        return DTypeError(f"Vinea takes dense tensors, not {x.layout}; call x.to_dense() first")
+    return DTypeError(
+        f"{x.dtype} is not a dtype that Vinea has; convert it with x.to to one of {listed(ALL)}"
+    )
+
+
+BACKEND = TorchBackend()
+kernel = BACKEND.kernels.register
+kernels = BACKEND.kernels.register_each
+register_checks(BACKEND)
+
+_pytree.register_pytree_node(
+    Array,
+    lambda array: ([array.native], None),
+    lambda children, _context: Array(*children),
+    serialized_type_name="vinea.Array",
+    flatten_with_keys_fn=lambda array: ([(_pytree.GetAttrKey("native"), array.native)], None),
+)

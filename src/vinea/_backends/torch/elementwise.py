@@ -1,0 +1,143 @@
+"""Elementwise kernels, other than division and the few that uint64 needs."""
+
+from typing import Any
+
+import torch
+
+from vinea._backends.torch.backend import kernel, kernels
+from vinea._backends.torch.tensors import COMPUTED, TO_TORCH, VIA_SIGNED, VIA_WIDER, WIDE_UNSIGNED, Tensor
+from vinea._core.dtypes import ALL, COMPLEX, FLOATING, ORDERED, REAL_FLOATING, DType
+from vinea._core.kernel import VIA_FLOAT32
+from vinea._ops import (
+    arithmetic,
+    bitwise,
+    casting,
+    comparison,
+    complex_numbers,
+    rounding,
+    special,
+    transcendental,
+)
+
+_EVERY_DTYPE: dict[Any, Any] = {
+    arithmetic.divide: torch.div,
+    arithmetic.nextafter: torch.nextafter,
+    arithmetic.copysign: torch.copysign,
+    arithmetic.hypot: torch.hypot,
+    arithmetic.logaddexp: torch.logaddexp,
+    casting.copy: torch.clone,
+    comparison.equal: torch.eq,
+    comparison.not_equal: torch.ne,
+    comparison.isnan: torch.isnan,
+    comparison.isinf: torch.isinf,
+    comparison.isfinite: torch.isfinite,
+    comparison.signbit: torch.signbit,
+    comparison.where: torch.where,
+    complex_numbers.make_complex: torch.complex,
+    complex_numbers.real_part: torch.real,
+    complex_numbers.imag_part: torch.imag,
+    rounding.round_down: torch.floor,
+    rounding.round_even: torch.round,
+    special.erf: torch.erf,
+    special.erfc: torch.erfc,
+    transcendental.exp: torch.exp,
+    transcendental.expm1: torch.expm1,
+    transcendental.log: torch.log,
+    transcendental.log1p: torch.log1p,
+    transcendental.sqrt: torch.sqrt,
+    transcendental.sin: torch.sin,
+    transcendental.cos: torch.cos,
+    transcendental.tan: torch.tan,
+    transcendental.asin: torch.asin,
+    transcendental.acos: torch.acos,
+    transcendental.atan: torch.atan,
+    transcendental.sinh: torch.sinh,
+    transcendental.cosh: torch.cosh,
+    transcendental.tanh: torch.tanh,
+    transcendental.asinh: torch.asinh,
+    transcendental.acosh: torch.acosh,
+    transcendental.atanh: torch.atanh,
+    transcendental.atan2: torch.atan2,
+}
+_ROUNDED_ONCE = {special.erfinv: torch.erfinv, special.lgamma: torch.lgamma, special.digamma: torch.digamma}
+_REAL_FLOATING: dict[Any, Any] = {
+    rounding.floor: torch.floor,
+    rounding.ceil: torch.ceil,
+    rounding.trunc: torch.trunc,
+    rounding.round: torch.round,
+    arithmetic.reciprocal: torch.reciprocal,
+    transcendental.log2: torch.log2,
+    transcendental.log10: torch.log10,
+}
+_WRAPPING: dict[Any, Any] = {
+    arithmetic.multiply: torch.mul,
+    bitwise.bitwise_and: torch.bitwise_and,
+    bitwise.bitwise_or: torch.bitwise_or,
+    bitwise.bitwise_xor: torch.bitwise_xor,
+    bitwise.bitwise_invert: torch.bitwise_not,
+    bitwise.bitwise_left_shift: torch.bitwise_left_shift,
+}
+_BY_PARTS: dict[Any, Any] = {
+    arithmetic.add: torch.add,
+    arithmetic.subtract: torch.sub,
+    arithmetic.negative: torch.neg,
+}
+_BY_VALUE = {
+    arithmetic.maximum: torch.maximum,
+    arithmetic.minimum: torch.minimum,
+    arithmetic.pow: torch.pow,
+    bitwise.bitwise_right_shift: torch.bitwise_right_shift,
+    comparison.less: torch.lt,
+    comparison.less_equal: torch.le,
+}
+_COMPOSITES: dict[Any, Any] = {
+    comparison.greater: torch.gt,
+    comparison.greater_equal: torch.ge,
+    bitwise.logical_and: torch.logical_and,
+    bitwise.logical_or: torch.logical_or,
+    bitwise.logical_xor: torch.logical_xor,
+    bitwise.logical_not: torch.logical_not,
+}
+
+kernels(_EVERY_DTYPE, validates=True)
+kernels(_ROUNDED_ONCE, via=VIA_FLOAT32, validates=True)
+kernels(_REAL_FLOATING, dtypes=REAL_FLOATING, validates=True)
+kernels(_WRAPPING, via=VIA_SIGNED, validates=True)
+kernels(_BY_PARTS, dtypes=ALL - COMPLEX, via=VIA_SIGNED, validates=True)
+kernels(_BY_VALUE, dtypes=COMPUTED, via=VIA_WIDER, validates=True)
+kernels(_COMPOSITES, dtypes=COMPUTED, validates=True)
+kernel(arithmetic.abs, dtypes=COMPUTED, validates=True)(torch.abs)
+kernel(arithmetic.abs, dtypes=WIDE_UNSIGNED, validates=True)(torch.clone)
+kernel(arithmetic.square, dtypes=FLOATING, validates=True)(torch.square)
+
+
+# PyTorch multiplies the second operand by a complex 1 or -1, so one infinite part makes the other NaN.
+@kernel(arithmetic.add, dtypes=COMPLEX, validates=True)
+def complex_add(x1: Tensor, x2: Tensor) -> Tensor:
+    return torch.complex(x1.real + x2.real, x1.imag + x2.imag)
+
+
+@kernel(arithmetic.subtract, dtypes=COMPLEX, validates=True)
+def complex_subtract(x1: Tensor, x2: Tensor) -> Tensor:
+    return torch.complex(x1.real - x2.real, x1.imag - x2.imag)
+
+
+@kernel(arithmetic.negative, dtypes=COMPLEX, validates=True)
+def complex_negative(x: Tensor) -> Tensor:
+    # PyTorch subtracts from zero, which loses the sign of a zero.
+    return torch.complex(-x.real, -x.imag)
+
+
+@kernel(complex_numbers.conj, dtypes=COMPLEX, validates=True)
+def conj(x: Tensor) -> Tensor:
+    return torch.conj_physical(x)
+
+
+@kernel(arithmetic.clip, dtypes=ORDERED & COMPUTED, validates=True)
+def clip(x: Tensor, low: Tensor | None, high: Tensor | None) -> Tensor:
+    return x.clone() if low is None and high is None else torch.clamp(x, low, high)
+
+
+@kernel(casting.convert)
+def convert(x: Tensor, dtype: DType) -> Tensor:
+    return x.to(TO_TORCH[dtype], copy=True)

@@ -1,0 +1,72 @@
+"""A lowered program as a `torch.nn.Module`."""
+
+from typing import Any
+
+import torch
+
+from vinea._backends.torch.tensors import Tensor
+from vinea._core.backend import Runnable
+from vinea.errors import InputError
+
+
+class ProgramModule(torch.nn.Module):  # type: ignore[misc]
+    """Runs a program with the weights that it holds at the time of each call.
+
+    A weight named `a.b.c` is `c` of the submodule `a.b`, so `state_dict` has the source's keys.
+    """
+
+    def __init__(self, runnable: Runnable) -> None:
+        super().__init__()
+        self._call = runnable.call
+        #: How to reach each submodule: the place of its parent in this order, and its name there.
+        self._branches: list[tuple[int, str]] = []
+        #: For each weight: the place of its submodule, its name there, its full name, shape and dtype.
+        self._leaves: list[tuple[int, str, str, Any, Any]] = []
+        modules: dict[tuple[str, ...], tuple[int, Any]] = {(): (0, self)}
+        # Copies, because an optimiser or `load_state_dict` writes in place, and the program must not change.
+        tensors = {name: array.detach().clone() for name, array in runnable.weights.items()}
+        for name in runnable.trainable:
+            learns = tensors[name].is_floating_point() or tensors[name].is_complex()
+            tensors[name] = torch.nn.Parameter(tensors[name], requires_grad=learns)
+        for name in [*tensors, *runnable.aliases]:
+            *path, key = name.split(".")
+            place, owner = self._submodule(tuple(path), modules)
+            tensor = tensors[runnable.aliases.get(name, name)]
+            # The tables take any name, where `register_buffer` refuses one such as "type" or "".
+            (owner._parameters if isinstance(tensor, torch.nn.Parameter) else owner._buffers)[key] = tensor
+            if name in tensors:
+                self._leaves.append((place, key, name, tensor.shape, tensor.dtype))
+
+    def forward(self, /, *args: Any, **kwargs: Any) -> Any:
+        return self._call(self._current_weights(), args, kwargs)
+
+    def _submodule(self, path: tuple[str, ...], modules: dict[tuple[str, ...], tuple[int, Any]]) -> Any:
+        found = modules[()]
+        for depth in range(1, len(path) + 1):
+            if path[:depth] not in modules:
+                child = found[1]._modules[path[depth - 1]] = torch.nn.Module()
+                self._branches.append((found[0], path[depth - 1]))
+                modules[path[:depth]] = (len(self._branches), child)
+            found = modules[path[:depth]]
+        return found
+
+    def _current_weights(self) -> list[Tensor]:
+        modules = [self]
+        for parent, name in self._branches:
+            modules.append(modules[parent]._modules[name])
+        weights = []
+        for place, key, name, shape, dtype in self._leaves:
+            owner = modules[place]
+            if key in owner._parameters:
+                tensor = owner._parameters[key]
+            else:
+                # Pruning and parametrisation leave an ordinary attribute in a parameter's place.
+                tensor = owner._buffers[key] if key in owner._buffers else getattr(owner, key, None)
+            if tensor is None or tensor.dtype != dtype or tensor.shape != shape:
+                found = "missing" if tensor is None else f"{tensor.dtype}{list(tensor.shape)}"
+                raise InputError(
+                    f"the weight {name!r} must be {dtype}{list(shape)}, but is {found}; "
+                    "to change a dtype or a shape, change the source model and export it again"
+                )
+            weights.append(tensor)
+        return weights
