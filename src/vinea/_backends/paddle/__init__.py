@@ -1,0 +1,18 @@
+"""The Paddle backend. Importing a module of kernels registers them."""
+
+# First, so that Paddle is imported there and nowhere else.
+from vinea._backends.paddle import process  # noqa: F401
+
+# isort: split
+from vinea._backends.paddle import (  # noqa: F401
+    elementwise,
+    gathering,
+    integers,
+    movement,
+    products,
+    reductions,
+    transcendental,
+)
+from vinea._backends.paddle.backend import BACKEND
+
+__all__ = ["BACKEND"]

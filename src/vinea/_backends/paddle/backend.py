@@ -1,0 +1,95 @@
+"""Paddle's arrays, and the table that its kernels register with."""
+
+from typing import Any
+
+import numpy as np
+import paddle
+from paddle import _C_ops as native
+
+from vinea._backends.common import register_checks
+from vinea._backends.paddle.layer import ProgramLayer
+from vinea._backends.paddle.process import use_cores
+from vinea._backends.paddle.tensors import CPU, TO_PADDLE, compact, place_of
+from vinea._core import dtypes as groups
+from vinea._core.backend import Framework, NumpyArray, Runnable
+from vinea._core.dtypes import TO_NUMPY, DType, as_dtype
+from vinea._core.kernel import KernelTable
+from vinea.errors import BackendError, UnsupportedError
+
+# Paddle's dtypes are singletons, and slow to hash.
+_BY_IDENTITY = {id(stored): dtype for dtype, stored in TO_PADDLE.items()}
+_MOST_AXES = 9
+
+
+class PaddleBackend(Framework):
+    name = "paddle"
+    version = paddle.__version__
+    kernels = KernelTable(version)
+    dtypes = frozenset(TO_PADDLE)
+
+    def owns(self, x: object) -> bool:
+        return isinstance(x, paddle.Tensor)
+
+    def dtype_of(self, x: Any) -> DType:
+        return _BY_IDENTITY.get(id(x.dtype)) or self.narrow(as_dtype(x.dtype))
+
+    def device_of(self, x: Any) -> str:
+        place = x.place
+        return f"gpu:{place.gpu_device_id()}" if place.is_gpu_place() else "cpu"
+
+    def devices(self) -> tuple[str, ...]:
+        count = paddle.device.cuda.device_count() if paddle.is_compiled_with_cuda() else 0
+        return ("cpu", *[f"gpu:{number}" for number in range(count)])
+
+    def is_concrete(self, x: Any) -> bool:
+        return True
+
+    def from_numpy(self, array: NumpyArray, device: str | None = None, *, copy: bool | None = None) -> Any:
+        dtype = self.narrow(as_dtype(array.dtype))
+        if array.ndim > _MOST_AXES:
+            raise UnsupportedError(
+                f"paddle arrays have at most {_MOST_AXES} axes, and this one has {array.ndim}; reshape it first"
+            )
+        place = place_of(device)
+        flags = array.flags
+        shareable = flags.c_contiguous and flags.aligned and flags.writeable and isinstance(place, type(CPU))
+        if copy is False and not shareable and array.size:
+            raise BackendError(
+                "copy=False, but paddle shares only writable, aligned, row-major memory on the CPU; "
+                "leave copy as None to allow one"
+            )
+        if not flags.c_contiguous or not flags.aligned:
+            array = array.copy()
+        if dtype is groups.bfloat16:
+            array = array.view(np.uint16)  # This is how Paddle spells bfloat16 in NumPy.
+        shared = shareable and not copy and array.size > 0
+        return paddle.base.core.eager.Tensor(array, place, False, shared, "", True)
+
+    def to_numpy(self, x: Any, *, copy: bool | None = None) -> NumpyArray:
+        dtype = self.dtype_of(x)
+        if 0 in x.shape:
+            return np.empty(tuple(x.shape), TO_NUMPY[dtype])
+        x = x.detach()
+        if not x.place.is_cpu_place():
+            if copy is False:
+                raise BackendError("copy=False, but reading a GPU's memory needs a copy; leave copy as None")
+            x = compact(x).cpu()
+        # NumPy's DLPack has no bfloat16.
+        array = np.from_dlpack(native.view_dtype(x, paddle.int16) if dtype is groups.bfloat16 else x)
+        return (array.copy() if copy else array).view(TO_NUMPY[dtype])
+
+    def scalar(self, value: Any, dtype: DType, like: Any) -> Any:
+        return native.full([], value, TO_PADDLE[dtype], place_of(None) if like is None else like.place)
+
+    def to_device(self, x: Any, device: str) -> Any:
+        return x if self.device_of(x) == device else x.to(device)
+
+    def wrap_program(self, runnable: Runnable) -> Any:
+        use_cores()
+        return ProgramLayer(runnable)
+
+
+BACKEND = PaddleBackend()
+kernel = BACKEND.kernels.register
+kernels = BACKEND.kernels.register_each
+register_checks(BACKEND)

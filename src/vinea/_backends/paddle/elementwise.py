@@ -1,0 +1,172 @@
+"""Elementwise kernels: arithmetic on floats, comparisons, rounding and conversion."""
+
+import math
+from collections.abc import Callable
+
+import paddle
+from paddle import _C_ops as native
+
+from vinea._backends.paddle.backend import BACKEND, kernel, kernels
+from vinea._backends.paddle.tensors import (
+    TO_PADDLE,
+    VIA_32_BITS,
+    Tensor,
+    aligned,
+    constant,
+    select,
+)
+from vinea._core.dtypes import BOOL, COMPLEX, HALF, INTEGRAL, REAL_FLOATING, DType
+from vinea._core.kernel import VIA_FLOAT32
+from vinea._ops import arithmetic, casting, comparison, complex_numbers, rounding
+
+#: As `VIA_32_BITS`, for operators that do take booleans.
+VIA_32_BITS_OR_BOOL = {source: target for source, target in VIA_32_BITS.items() if source not in BOOL}
+
+kernel(arithmetic.add, via=VIA_FLOAT32, validates=True)(native.add)
+kernel(arithmetic.multiply, via=VIA_32_BITS_OR_BOOL, validates=True)(native.multiply)
+kernel(arithmetic.subtract, via=VIA_32_BITS, validates=True)(native.subtract)
+kernel(arithmetic.divide, via=VIA_FLOAT32, validates=True)(native.divide)
+kernels({arithmetic.abs: native.abs}, via=VIA_32_BITS, validates=True)
+kernels({arithmetic.maximum: native.maximum, arithmetic.minimum: native.minimum}, via=VIA_32_BITS)
+kernels(
+    {
+        comparison.less: native.less_than,
+        comparison.less_equal: native.less_equal,
+        comparison.greater: native.greater_than,
+        comparison.greater_equal: native.greater_equal,
+        complex_numbers.real_part: native.real,
+        complex_numbers.imag_part: native.imag,
+        casting.copy: native.assign,
+    },
+    validates=True,
+)
+kernels(
+    {comparison.equal: native.equal, comparison.not_equal: native.not_equal},
+    dtypes=BOOL | INTEGRAL,
+    validates=True,
+)
+kernels(
+    {
+        comparison.isnan: native.isnan,
+        comparison.isinf: native.isinf,
+        comparison.isfinite: native.isfinite,
+        arithmetic.square: native.square,
+        arithmetic.reciprocal: native.reciprocal,
+        rounding.round_down: native.floor,
+        rounding.round_even: native.rint,
+        rounding.floor: native.floor,
+        rounding.ceil: native.ceil,
+        rounding.round: native.rint,
+    },
+    dtypes=REAL_FLOATING,
+    via=VIA_FLOAT32,
+    validates=True,
+)
+kernel(comparison.where, via=VIA_32_BITS_OR_BOOL, validates=True)(select)
+
+
+@kernel(complex_numbers.make_complex, validates=True)
+def make_complex(x1: Tensor, x2: Tensor) -> Tensor:
+    return native.complex(*aligned(x1, x2))
+
+
+def by_parts(function: Callable[..., Tensor], *operands: Tensor) -> Tensor:
+    """Apply a function of real tensors to the real parts of complex ones, and to their imaginary parts."""
+    return native.complex(function(*map(native.real, operands)), function(*map(native.imag, operands)))
+
+
+@kernel(arithmetic.negative, via=VIA_32_BITS, validates=True)
+def negative(x: Tensor) -> Tensor:
+    if x.is_complex():
+        return by_parts(negative, x)
+    # Only -0.0 can be added without changing the sign of a zero.
+    return native.scale(x, -1.0, -0.0, True)
+
+
+@kernel(comparison.equal, dtypes=REAL_FLOATING, validates=True)
+def equal(x1: Tensor, x2: Tensor) -> Tensor:
+    # Paddle's own takes floats within 1e-15 of each other for equal.
+    return native.bitwise_and(native.less_equal(x1, x2), native.greater_equal(x1, x2))
+
+
+@kernel(comparison.equal, dtypes=COMPLEX, validates=True)
+def equal_complex(x1: Tensor, x2: Tensor) -> Tensor:
+    return native.bitwise_and(
+        equal(native.real(x1), native.real(x2)), equal(native.imag(x1), native.imag(x2))
+    )
+
+
+@kernel(arithmetic.copysign, via=VIA_FLOAT32)
+def copysign(x1: Tensor, x2: Tensor) -> Tensor:
+    return native.copysign(*aligned(x1, x2))
+
+
+def unit_signs(x: Tensor) -> Tensor:
+    """Return 1 or -1 by the sign bit, without gradients."""
+    return native.copysign(constant(1, x, x.shape), x.detach())
+
+
+@kernel(comparison.signbit, via=VIA_FLOAT32, validates=True)
+def signbit(x: Tensor) -> Tensor:
+    return native.less_than(unit_signs(x), constant(0, x))
+
+
+@kernel(arithmetic.floor_divide, dtypes=REAL_FLOATING, via=VIA_FLOAT32)
+def floor_divide(x1: Tensor, x2: Tensor) -> Tensor:
+    return native.floor_divide(*aligned(x1.detach(), x2.detach()))
+
+
+@kernel(arithmetic.remainder, dtypes=REAL_FLOATING, via=VIA_FLOAT32)
+def remainder(x1: Tensor, x2: Tensor) -> Tensor:
+    # Paddle gives a zero the sign of x1. Adding 0.0 to the magnitude clears it and keeps the gradient.
+    signs = unit_signs(x2)
+    magnitudes = native.multiply(native.remainder(*aligned(x1, x2)), signs)
+    return native.multiply(native.add(magnitudes, constant(0, x1)), signs)
+
+
+@kernel(arithmetic.pow, dtypes=REAL_FLOATING, via=VIA_FLOAT32)
+def pow(x1: Tensor, x2: Tensor) -> Tensor:
+    if x2.ndim == 0 and x2.stop_gradient and x2.place.is_cpu_place():
+        # The usual powers in models, many times faster as products.
+        exponent = x2.item()
+        if exponent in (2, 3):
+            squared = native.square(x1)
+            return squared if exponent == 2 else native.multiply(squared, x1)
+    return native.elementwise_pow(*aligned(x1, x2))
+
+
+@kernel(arithmetic.pow, dtypes=COMPLEX)
+def pow_complex(x1: Tensor, x2: Tensor) -> Tensor:
+    # Paddle takes exp(x2 * log(x1)), which loses digits in single precision and makes 0 ** 0 NaN.
+    base, exponent = aligned(native.cast(x1, paddle.complex128), native.cast(x2, paddle.complex128))
+    zero = constant(0, base)
+    trivial = native.bitwise_and(equal_complex(base, zero), equal_complex(exponent, zero))
+    return native.cast(native.elementwise_pow(select(trivial, constant(1, base), base), exponent), x1.dtype)
+
+
+@kernel(arithmetic.nextafter, dtypes=REAL_FLOATING - HALF, differentiable=False)
+def nextafter(x1: Tensor, x2: Tensor) -> Tensor:
+    return native.nextafter(*aligned(x1, x2))
+
+
+@kernel(arithmetic.nextafter, dtypes=HALF, differentiable=False)
+def nextafter_half(x1: Tensor, x2: Tensor) -> Tensor:
+    """Step the bits: apart from the sign, they count up with the magnitude."""
+    x1, x2 = aligned(x1.detach(), x2.detach())
+    if 0 in x1.shape:
+        return x1
+    own, other = [native.cast(native.view_dtype(x, paddle.int16), paddle.int32) for x in (x1, x2)]
+    zero, one = constant(0, x1), constant(1, own)
+    outwards = native.equal(native.less_than(x1, x2), native.greater_than(x1, zero))
+    stepped = select(outwards, native.add(own, one), native.subtract(own, one))
+    smallest = native.bitwise_or(native.bitwise_and(other, constant(-(2**15), own)), one)
+    stepped = select(equal(x1, x2), other, select(equal(x1, zero), smallest, stepped))
+    nan = native.cast(native.view_dtype(constant(math.nan, x1), paddle.int16), paddle.int32)
+    stepped = select(native.bitwise_or(native.isnan(x1), native.isnan(x2)), nan, stepped)
+    return native.view_dtype(native.cast(stepped, paddle.int16), x1.dtype)
+
+
+@kernel(casting.convert)
+def convert(x: Tensor, dtype: DType) -> Tensor:
+    target = TO_PADDLE[BACKEND.narrow(dtype)]
+    return native.assign(x) if x.dtype is target else native.cast(x, target)

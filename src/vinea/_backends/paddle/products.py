@@ -1,0 +1,59 @@
+"""Kernels for the matrix product."""
+
+import paddle
+from paddle import _C_ops as native
+
+from vinea._backends.paddle.backend import kernel
+from vinea._backends.paddle.integers import left_shift, right_shift
+from vinea._backends.paddle.movement import slice_axis
+from vinea._backends.paddle.tensors import Tensor, constant
+from vinea._core.dtypes import BOOL, FLOATING, INTEGRAL
+from vinea._core.kernel import VIA_FLOAT32
+from vinea._ops import products
+
+# This many products of two digits add up exactly in float64.
+_DIGIT_BITS = 16
+_MOST_TERMS = 2**20
+
+
+@kernel(products.matmul, dtypes=FLOATING, via=VIA_FLOAT32, validates=True)
+def matmul(x1: Tensor, x2: Tensor) -> Tensor:
+    return native.matmul(x1, x2, False, False)
+
+
+@kernel(products.matmul, dtypes=BOOL)
+def matmul_bool(x1: Tensor, x2: Tensor) -> Tensor:
+    return native.cast(matmul(native.cast(x1, paddle.float32), native.cast(x2, paddle.float32)), paddle.bool)
+
+
+@kernel(products.matmul, dtypes=INTEGRAL)
+def matmul_integers(x1: Tensor, x2: Tensor) -> Tensor:
+    """Multiply digit by digit in float64, which is exact. Paddle's own integer product rounds."""
+    terms = x1.shape[-1]
+    if terms > _MOST_TERMS:
+        halves = [
+            matmul_integers(
+                slice_axis(x1, x1.ndim - 1, *span, 1), slice_axis(x2, max(x2.ndim - 2, 0), *span, 1)
+            )
+            for span in ((0, terms // 2), (terms // 2, terms))
+        ]
+        return native.add(*halves)
+    left, right = _digits(x1), _digits(x2)
+    total = None
+    for place, first in enumerate(left):
+        # Higher digits of the product wrap away.
+        for offset, second in enumerate(right[: len(right) - place]):
+            part = native.cast(matmul(first, second), paddle.int64)
+            part = left_shift(part, constant((place + offset) * _DIGIT_BITS, part))
+            total = part if total is None else native.add(total, part)
+    return native.cast(total, x1.dtype)
+
+
+def _digits(x: Tensor) -> list[Tensor]:
+    """Return the unsigned digits of integers in float64, lowest first."""
+    wide = native.cast(x, paddle.int64)
+    mask = constant(2**_DIGIT_BITS - 1, wide)
+    return [
+        native.cast(native.bitwise_and(right_shift(wide, constant(shift, wide)), mask), paddle.float64)
+        for shift in range(0, 8 * x.element_size(), _DIGIT_BITS)
+    ]

@@ -1,0 +1,146 @@
+"""Kernels that combine elements: reductions, running totals and sorting."""
+
+import builtins
+import math
+from collections.abc import Callable
+from typing import Any
+
+import paddle
+from paddle import _C_ops as native
+
+from vinea._backends.paddle.backend import kernel
+from vinea._backends.paddle.movement import slice_axis
+from vinea._backends.paddle.tensors import (
+    VIA_32_BITS,
+    Tensor,
+    around,
+    constant,
+    may_hold,
+    resized,
+    select,
+    shaped,
+)
+from vinea._core.dtypes import REAL_FLOATING, DType
+from vinea._core.kernel import VIA_FLOAT32
+from vinea._ops import reductions, sorting
+
+# Paddle adds one term after another, so a longer float32 total drifts further than the other backends' do.
+_LONG_SUM = 256
+
+
+def _reduce(
+    x: Tensor, axes: tuple[int, ...], keepdims: Any, identity: Any, along: Callable[[Tensor], Tensor]
+) -> Tensor:
+    """Reduce with `along`, which takes three axes that are not empty and removes the middle one.
+
+    Paddle's reductions go wrong on no axes, on no elements, and on high ranks.
+    """
+    sizes = tuple(x.shape)
+    shape = [1 if axis in axes else size for axis, size in enumerate(sizes) if keepdims or axis not in axes]
+    if not axes:
+        return x
+    if 0 in sizes:
+        return constant(identity, x, shape)
+    first, last = builtins.min(axes), builtins.max(axes)
+    terms = math.prod([sizes[axis] for axis in axes])
+    if last - first + 1 == len(axes):
+        folded = native.reshape(x, [math.prod(sizes[:first]), terms, -1])
+    else:
+        order = [axis for axis in range(len(sizes)) if axis not in axes] + sorted(axes)
+        folded = native.reshape(native.transpose(x, order), [-1, terms, 1])
+    return native.reshape(along(folded), shape)
+
+
+def _widened(x: Tensor) -> Tensor:
+    """Return single precision as double, and anything else as it is."""
+    if x.dtype is paddle.float32:
+        return native.cast(x, paddle.float64)
+    return native.cast(x, paddle.complex128) if x.dtype is paddle.complex64 else x
+
+
+def _total(x: Tensor) -> Tensor:
+    if x.shape[1] <= _LONG_SUM:
+        return native.sum(x, [1], x.dtype, False)
+    wide = _widened(x)
+    return native.cast(native.sum(wide, [1], wide.dtype, False), x.dtype)
+
+
+@kernel(reductions.sum, via=VIA_32_BITS, validates=True)
+def sum(x: Tensor, axis: tuple[int, ...], dtype: DType, keepdims: Any) -> Tensor:
+    return _reduce(x, axis, keepdims, 0, _total)
+
+
+@kernel(reductions.mean, dtypes=REAL_FLOATING, via=VIA_FLOAT32, validates=True)
+def mean(x: Tensor, axis: tuple[int, ...], keepdims: Any) -> Tensor:
+    return _reduce(x, axis, keepdims, math.nan, lambda x: native.divide(_total(x), constant(x.shape[1], x)))
+
+
+def _product(x: Tensor) -> Tensor:
+    if x.stop_gradient:
+        return native.prod(x, [1], False, False)
+    # The gradient of Paddle's product divides by each element, which gives NaN at a zero.
+    return slice_axis(native.cumprod(x, 1, False, False), 1, x.shape[1] - 1, x.shape[1], 1)
+
+
+@kernel(reductions.prod, via=VIA_32_BITS, validates=True)
+def prod(x: Tensor, axis: tuple[int, ...], dtype: DType, keepdims: Any) -> Tensor:
+    return _reduce(x, axis, keepdims, 1, _product)
+
+
+def _extreme(x: Tensor, reduce: Callable[..., Tensor]) -> Tensor:
+    found = reduce(x, [1], False)
+    if x.is_floating_point() and may_hold(nans := native.isnan(x)):
+        return select(native.any(nans, [1], False), constant(math.nan, x), found)
+    return found
+
+
+@kernel(reductions.max, via=VIA_32_BITS)
+def max(x: Tensor, axis: tuple[int, ...], keepdims: Any) -> Tensor:
+    return _reduce(x, axis, keepdims, 0, lambda x: _extreme(x, native.max))
+
+
+@kernel(reductions.min, via=VIA_32_BITS)
+def min(x: Tensor, axis: tuple[int, ...], keepdims: Any) -> Tensor:
+    return _reduce(x, axis, keepdims, 0, lambda x: _extreme(x, native.min))
+
+
+@kernel(reductions.any, validates=True)
+def any(x: Tensor, axis: tuple[int, ...], keepdims: Any) -> Tensor:
+    return _reduce(x, axis, keepdims, False, lambda x: native.any(x, [1], False))
+
+
+@kernel(reductions.all, validates=True)
+def all(x: Tensor, axis: tuple[int, ...], keepdims: Any) -> Tensor:
+    return _reduce(x, axis, keepdims, True, lambda x: native.all(x, [1], False))
+
+
+@kernel(reductions.arg_extreme, via=VIA_32_BITS)
+def arg_extreme(x: Tensor, axis: int, largest: bool) -> Tensor:
+    if 0 in x.shape:
+        return native.full(resized(x, axis), 0, paddle.int64, x.place)
+    lines = around(x.detach(), axis)
+    found = paddle.argmax(lines, 1) if largest else paddle.argmin(lines, 1)
+    if x.is_floating_point() and may_hold(nans := native.isnan(lines)):
+        found = select(native.any(nans, [1], False), paddle.argmax(native.cast(nans, paddle.int32), 1), found)
+    return shaped(found, resized(x, axis))
+
+
+@kernel(reductions.accumulate, via=VIA_32_BITS)
+def accumulate(x: Tensor, axis: int, mode: str) -> Tensor:
+    if 0 in x.shape:
+        return x
+    lines = around(x, axis)
+    if mode == "add":
+        running = native.cast(native.cumsum(_widened(lines), 1, False, False, False), x.dtype)
+    elif mode == "multiply":
+        running = native.cumprod(lines, 1, False, False)
+    else:
+        running = (native.cummax if mode == "max" else native.cummin)(lines, 1, paddle.int64)[0]
+    return shaped(running, x.shape)
+
+
+@kernel(sorting.ascending_order, via=VIA_32_BITS, validates=True)
+def ascending_order(x: Tensor, axis: int) -> Tensor:
+    if 0 in x.shape:
+        return native.full(list(x.shape), 0, paddle.int64, x.place)
+    return shaped(native.argsort(around(x.detach(), axis), 1, False, True)[1], x.shape)

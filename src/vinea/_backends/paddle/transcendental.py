@@ -1,0 +1,80 @@
+"""Kernels for exponentials, logarithms, roots, trigonometry and special functions."""
+
+import paddle
+from paddle import _C_ops as native
+
+from vinea._backends.paddle.backend import kernel, kernels
+from vinea._backends.paddle.tensors import Tensor, aligned, constant, may_hold, select
+from vinea._core.dtypes import COMPLEX, REAL_FLOATING
+from vinea._core.kernel import VIA_FLOAT32
+from vinea._ops import special, transcendental
+
+kernels(
+    {
+        transcendental.expm1: native.expm1,
+        transcendental.log: native.log,
+        transcendental.log1p: native.log1p,
+        transcendental.sin: native.sin,
+        transcendental.cos: native.cos,
+        transcendental.tan: native.tan,
+        transcendental.asin: native.asin,
+        transcendental.acos: native.acos,
+        transcendental.atan: native.atan,
+        transcendental.sinh: native.sinh,
+        transcendental.cosh: native.cosh,
+        transcendental.tanh: native.tanh,
+        transcendental.asinh: native.asinh,
+        transcendental.acosh: native.acosh,
+        transcendental.atanh: native.atanh,
+        special.erf: native.erf,
+        special.erfinv: native.erfinv,
+        special.lgamma: native.lgamma,
+        special.digamma: native.digamma,
+    },
+    via=VIA_FLOAT32,
+    validates=True,
+)
+kernels(
+    {transcendental.log2: native.log2, transcendental.log10: native.log10},
+    dtypes=REAL_FLOATING,
+    via=VIA_FLOAT32,
+    validates=True,
+)
+kernels({transcendental.exp: native.exp, transcendental.sqrt: native.sqrt}, dtypes=COMPLEX, validates=True)
+
+
+@kernel(transcendental.exp, dtypes=REAL_FLOATING, via=VIA_FLOAT32, validates=True)
+def exp(x: Tensor) -> Tensor:
+    # Paddle clamps the exponent near the smallest normal result, so that exp(-inf) is not zero.
+    tiny = native.less_than(x, constant(-87 if x.dtype is paddle.float32 else -708, x))
+    if not may_hold(tiny):
+        return native.exp(x)
+    roots = native.exp(select(tiny, native.scale(x, 0.5, 0.0, True), x))
+    return native.multiply(roots, select(tiny, roots, constant(1, x)))
+
+
+@kernel(transcendental.sqrt, dtypes=REAL_FLOATING, via=VIA_FLOAT32, validates=True)
+def sqrt(x: Tensor) -> Tensor:
+    # In float32 Paddle approximates: infinity gives NaN, and -0.0 and denormals give 0.0.
+    if x.dtype is paddle.float64:
+        return native.sqrt(x)
+    return native.cast(native.sqrt(native.cast(x, paddle.float64)), x.dtype)
+
+
+@kernel(transcendental.atan2, via=VIA_FLOAT32)
+def atan2(x1: Tensor, x2: Tensor) -> Tensor:
+    return native.atan2(*aligned(x1, x2))
+
+
+@kernel(special.erfc, via=VIA_FLOAT32, validates=True)
+def erfc(x: Tensor) -> Tensor:
+    """Paddle has no erfc. Where `1 - erf` would cancel, it is the upper gamma function Q(1/2, x**2)."""
+    wide = native.cast(x, paddle.float64)
+    result = native.scale(native.erf(wide), -1.0, 1.0, True)
+    start = constant(2 if x.dtype is paddle.float64 else 4, wide)
+    tail = native.greater_than(wide, start)
+    if may_hold(tail):
+        # Past 30 the result is zero, and the square must stay finite.
+        squares = native.square(native.minimum(select(tail, wide, start), constant(30, wide)))
+        result = select(tail, native.gammaincc(constant(0.5, wide, wide.shape), squares), result)
+    return native.cast(result, x.dtype)
