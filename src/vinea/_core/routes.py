@@ -10,6 +10,7 @@ from vinea._core.backend import Backend, Framework, NumpyArray, SymbolicBackend
 from vinea._core.dtypes import DType
 from vinea._core.kernel import Kernel
 from vinea._core.op import Op, map_operand, map_results
+from vinea._core.region import Region
 from vinea._core.registry import register_symbolic
 from vinea._core.scope import Scope, compiling
 from vinea._core.spec import Spec
@@ -20,6 +21,7 @@ from vinea.errors import ConstraintError, DTypeError, UnsupportedError, VineaErr
 Route = Callable[..., Any]
 
 _REMEMBERED_SIGNATURES = 256
+_WIDE = frozenset({dtypes.int64, dtypes.uint64, dtypes.float64, dtypes.complex128})
 _BODIES_FORCED = ContextVar("vinea_bodies_forced", default=False)
 
 
@@ -43,6 +45,20 @@ def route(op: Op, dtype: DType, backend: Backend) -> Route:
         return lambda *args: backend.apply(op, args)
     assert isinstance(backend, Framework)
     kernels = candidates(op, dtype, backend)
+    run = _direct_route(op, dtype, kernels, backend)
+    return run if backend.always_has_float64 or dtype not in _WIDE else _switched(op, dtype, run, backend)
+
+
+def _switched(op: Op, dtype: DType, run: Route, backend: Framework) -> Route:
+    """Look at JAX's 64-bit switch on each call: routes and arrays both outlive its being turned off."""
+
+    def narrowed(x: Any) -> Any:
+        return backend.from_numpy(backend.to_numpy(x)) if backend.dtype_of(x) is dtype else x
+
+    return lambda *args: run(*(args if backend.narrow(dtype) is dtype else op.map_operands(narrowed, args)))
+
+
+def _direct_route(op: Op, dtype: DType, kernels: Sequence[Kernel], backend: Framework) -> Route:
     if not kernels:
         return lambda *args: run_body(op, args, backend)
     first = kernels[0]
@@ -161,6 +177,10 @@ class _AbstractBackend(SymbolicBackend):
         if op.data_dependent:
             raise DataDependent
         return infer(op, args)
+
+    def region(self, function: Callable[..., Sequence[Any]], specs: Sequence[Spec]) -> Region:
+        with Scope(self):
+            return Region(function(*specs))
 
     def from_numpy(self, array: NumpyArray, device: str | None = None, *, copy: bool | None = None) -> Spec:
         return Spec(array.shape, array.dtype)

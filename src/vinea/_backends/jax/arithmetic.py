@@ -1,4 +1,4 @@
-"""Division with a remainder, powers and neighbours, where JAX's corner cases are not NumPy's."""
+"""Division, extremes, powers and neighbours, where JAX's answers are not NumPy's."""
 
 from typing import Any
 
@@ -9,8 +9,45 @@ from jax import lax
 from vinea._backends.jax.backend import kernel
 from vinea._backends.jax.compiling import fused
 from vinea._backends.jax.elementwise import exact, rounded_once
+from vinea._backends.jax.precision import is_float
 from vinea._core.dtypes import FLOATING, INTEGRAL, REAL_FLOATING
 from vinea._ops import arithmetic
+
+
+def quotient(x1: jax.Array, x2: jax.Array | float) -> jax.Array:
+    """Return `x1 / x2`, correctly rounded.
+
+    XLA multiplies by the reciprocal of a divisor that is constant or broadcast, and then 41 / 41 is below 1
+    and 3e38 / 3e38 is 0. A divisor that depends on `x1` is neither.
+    """
+    return x1 / jnp.where(jnp.isnan(x1), x1, x2)
+
+
+kernel(arithmetic.divide, validates=True)(rounded_once(quotient))
+
+
+def _keeping_nan(chosen: jax.Array, x1: jax.Array, x2: jax.Array) -> jax.Array:
+    """XLA fuses a maximum with a large reduction after it, in a library that drops NaN."""
+    return jnp.where(jnp.isnan(x1) | jnp.isnan(x2), jnp.nan, chosen) if is_float(chosen) else chosen
+
+
+@kernel(arithmetic.maximum, validates=True)
+@fused()
+def maximum(x1: jax.Array, x2: jax.Array) -> jax.Array:
+    return _keeping_nan(jnp.maximum(x1, x2), x1, x2)
+
+
+@kernel(arithmetic.minimum, validates=True)
+@fused()
+def minimum(x1: jax.Array, x2: jax.Array) -> jax.Array:
+    return _keeping_nan(jnp.minimum(x1, x2), x1, x2)
+
+
+@kernel(arithmetic.clip)
+@fused()
+def clip(x: jax.Array, min: jax.Array | None, max: jax.Array | None) -> jax.Array:
+    x = jnp.copy(x) if min is None else maximum(x, min)
+    return x if max is None else minimum(x, max)
 
 
 @kernel(arithmetic.floor_divide, dtypes=INTEGRAL, validates=True)
@@ -31,9 +68,12 @@ def _truncated_remainder(x1: jax.Array, x2: jax.Array) -> tuple[jax.Array, jax.A
 def _floored_quotient(x1: jax.Array, x2: jax.Array) -> jax.Array:
     x1, x2 = lax.stop_gradient((x1, x2))
     rest, steps = _truncated_remainder(x1, x2)
-    quotient = jnp.rint((x1 - rest) / x2) - steps.astype(x1.dtype)
+    # The difference is a multiple of the divisor but for rounding. NumPy sends a half that is left down.
+    nearly = quotient(x1 - rest, x2) - steps.astype(x1.dtype)
+    whole = jnp.floor(nearly)
+    whole = jnp.where(nearly - whole > 0.5, whole + 1, whole)
     plain = x1 / x2
-    return jnp.where(x2 == 0, plain, jnp.where(quotient == 0, jnp.copysign(0, plain), quotient))
+    return jnp.where(x2 == 0, plain, jnp.where(nearly == 0, jnp.copysign(0, plain), whole))
 
 
 def _floored_remainder(x1: jax.Array, x2: jax.Array) -> jax.Array:

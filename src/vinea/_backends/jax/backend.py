@@ -82,7 +82,9 @@ class JaxBackend(Framework):
             return jnp.asarray(value, precision.native_dtype(dtype))
         self.narrow(dtype)
         host = precision.storable(np.array(value, TO_NUMPY[dtype]))
-        return jnp.asarray(host) if isinstance(like, Tracer) else _upload(host)
+        # While JAX traces, a jitted function hands a constant back as it came.
+        uploaded = _upload(host)
+        return jnp.asarray(host) if isinstance(uploaded, np.ndarray) else uploaded
 
     def from_numpy(self, array: NumpyArray, device: str | None = None, *, copy: bool | None = None) -> Any:
         return transfer.shared(array, device) if copy is False else transfer.copied(array, device)

@@ -1,14 +1,19 @@
 """`jax.jit` for single kernels and for whole programs."""
 
 import functools
+import math
 from collections.abc import Callable
 from typing import Any
 
 import jax
 from jax import lax
 
+from vinea.errors import ShapeError
+
 #: How many sets of input shapes a program keeps its executables for.
 KEPT_EXECUTABLES = 32
+# XLA ends the process if a count of bytes overflows.
+_MOST_ELEMENTS = 2**56
 
 
 def fused(*static: str) -> Callable[[Callable[..., Any]], Callable[..., Any]]:
@@ -21,7 +26,10 @@ def fused(*static: str) -> Callable[[Callable[..., Any]], Callable[..., Any]]:
     def decorate(function: Callable[..., Any]) -> Callable[..., Any]:
         @functools.wraps(function)
         def run(*args: Any) -> Any:
-            return _strong(function(*[_strong(item) for item in args]))
+            results = _strong(function(*[_strong(item) for item in args]))
+            for result in jax.tree.leaves(results):
+                _refuse_overflow(result.shape)
+            return results
 
         return jax.jit(run, static_argnames=static or None, inline=True)  # type: ignore[no-any-return]
 
@@ -34,6 +42,11 @@ def _strong(value: Any) -> Any:
     if isinstance(value, jax.Array) and value.weak_type:
         return lax.convert_element_type(value, value.dtype)
     return value
+
+
+def _refuse_overflow(shape: tuple[Any, ...]) -> None:
+    if math.prod([size for size in shape if isinstance(size, int) and size]) > _MOST_ELEMENTS:
+        raise ShapeError(f"an array of shape {shape} is too large for any memory")
 
 
 def compile_program(function: Callable[..., Any], static: int) -> Callable[..., Any]:

@@ -40,8 +40,6 @@ _EXACT: dict[Any, Any] = {
     arithmetic.negative: jnp.negative,
     arithmetic.abs: jnp.abs,
     arithmetic.square: jnp.square,
-    arithmetic.maximum: jnp.maximum,
-    arithmetic.minimum: jnp.minimum,
     arithmetic.copysign: jnp.copysign,
     bitwise.bitwise_and: jnp.bitwise_and,
     bitwise.bitwise_or: jnp.bitwise_or,
@@ -71,7 +69,6 @@ _EXACT: dict[Any, Any] = {
     rounding.trunc: jnp.trunc,
 }
 _ROUNDED_ONCE: dict[Any, Any] = {
-    arithmetic.divide: jnp.divide,
     special.erf: lax.erf,
     special.erfc: lax.erfc,
     special.erfinv: lax.erf_inv,
@@ -113,12 +110,6 @@ def digamma(x: jax.Array) -> jax.Array:
     # XLA gives NaN at zero, where the sign says which side of the pole is meant.
     pole = jnp.where(jnp.signbit(x), jnp.inf, -jnp.inf)
     return jnp.where(x == 0, pole, lax.digamma(x))
-
-
-@kernel(arithmetic.clip)
-@fused()
-def clip(x: jax.Array, min: jax.Array | None, max: jax.Array | None) -> jax.Array:
-    return jnp.copy(x) if min is None and max is None else jnp.clip(x, min, max)
 
 
 @kernel(complex_numbers.make_complex, validates=True)

@@ -9,7 +9,7 @@ from jax.core import Tracer
 
 from vinea._backends.jax.backend import BACKEND, kernel
 from vinea._backends.jax.compiling import fused
-from vinea._backends.jax.precision import native_dtype
+from vinea._backends.jax.precision import index_dtype, native_dtype, switched_off
 from vinea._backends.jax.transfer import placement
 from vinea._core.dtypes import COMPLEX, DType, real_of
 from vinea._ops import creation, reinterpreting, shaping, slicing
@@ -17,15 +17,23 @@ from vinea._ops import creation, reinterpreting, shaping, slicing
 
 @kernel(creation.fill)
 def fill(shape: tuple[int, ...], value: Any, dtype: DType, device: str | None) -> jax.Array:
-    single, target = BACKEND.scalar(value, dtype, None), placement(device)
-    single = single if target is None else jax.device_put(single, target)
+    single = _placed(BACKEND.scalar(value, dtype, None), device)
     return broadcast_to(single, shape) if shape else single
 
 
 @kernel(creation.iota)
 def iota(size: int, dtype: DType, device: str | None) -> jax.Array:
-    steps, target = lax.iota(native_dtype(dtype), size), placement(device)
-    return steps if target is None else jax.device_put(steps, target)
+    return _placed(_steps(size), device)
+
+
+@fused("size")
+def _steps(size: int) -> jax.Array:
+    return lax.iota(index_dtype(), size)
+
+
+def _placed(x: jax.Array, device: str | None) -> jax.Array:
+    target = placement(device)
+    return x if target is None else jax.device_put(x, target)
 
 
 @kernel(shaping.reshaped, validates=True)
@@ -49,12 +57,13 @@ def broadcast_to(x: jax.Array, shape: tuple[int, ...]) -> jax.Array:
 @kernel(slicing.slice_axis)
 def slice_axis(x: jax.Array, axis: int, start: int, stop: int, step: int) -> jax.Array:
     if step != 1 or isinstance(x, Tracer):
-        return lax.slice_in_dim(_as_strong(x), start, stop, step, axis)
+        return _strided(x, start, stop, step, axis)
     return _window(x, start, stop - start, axis)
 
 
-def _as_strong(x: jax.Array) -> jax.Array:
-    return lax.convert_element_type(x, x.dtype) if x.weak_type else x
+@fused("start", "stop", "step", "axis")
+def _strided(x: jax.Array, start: int, stop: int, step: int, axis: int) -> jax.Array:
+    return lax.slice_in_dim(x, start, stop, step, axis)
 
 
 @fused("size", "axis")
@@ -96,8 +105,7 @@ def _padded(x: jax.Array, value: jax.Array, edges: tuple[tuple[int, int, int], .
 @fused("dtype")
 def view_dtype(x: jax.Array, dtype: DType) -> jax.Array:
     if BACKEND.narrow(dtype) is not dtype:
-        # A stand-in of half the size would read other bytes.
-        BACKEND.narrow(DType.float64)
+        raise switched_off(dtype)  # A stand-in of half the size would read other bytes.
     shape = (*x.shape[:-1], x.shape[-1] * x.dtype.itemsize // dtype.itemsize) if x.ndim else ()
     # XLA reinterprets neither booleans nor complex numbers, and `x.view` loses infinities in the latter.
     if jnp.iscomplexobj(x):

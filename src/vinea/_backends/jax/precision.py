@@ -25,10 +25,15 @@ def narrow(dtype: DType) -> DType:
     if dtype not in _STAND_INS or jax.config.jax_enable_x64:
         return dtype
     if dtype in dtypes.FLOATING:
-        raise DTypeError(
-            f"JAX has no {dtype} while its 64-bit switch is off; use {_STAND_INS[dtype]}, or {_REMEDY}"
-        )
+        raise switched_off(dtype)
     return _STAND_INS[dtype]
+
+
+def switched_off(dtype: DType) -> DTypeError:
+    """Return the error for a 64-bit dtype that nothing can stand in for."""
+    return DTypeError(
+        f"JAX has no {dtype} while its 64-bit switch is off; use {_STAND_INS[dtype]}, or {_REMEDY}"
+    )
 
 
 def native_dtype(dtype: DType) -> np.dtype[Any]:

@@ -1,5 +1,6 @@
 """Kernels that combine elements: reductions, running totals, sorting and the matrix product."""
 
+import math
 from collections.abc import Callable
 from typing import Any
 
@@ -7,6 +8,7 @@ import jax
 import jax.numpy as jnp
 from jax import lax
 
+from vinea._backends.jax.arithmetic import quotient
 from vinea._backends.jax.backend import kernel
 from vinea._backends.jax.compiling import fused
 from vinea._backends.jax.precision import index_dtype, is_float, widened
@@ -31,7 +33,9 @@ def prod(x: jax.Array, axis: tuple[int, ...], dtype: DType, keepdims: bool) -> j
 @kernel(reductions.mean, dtypes=REAL_FLOATING)
 @fused("axis", "keepdims")
 def mean(x: jax.Array, axis: tuple[int, ...], keepdims: bool) -> jax.Array:
-    return jnp.mean(widened(x), axis, keepdims=keepdims).astype(x.dtype)
+    total = jnp.sum(widened(x), axis, keepdims=keepdims)
+    count = jnp.asarray(math.prod([x.shape[position] for position in axis]), total.dtype)
+    return quotient(total, count).astype(x.dtype)
 
 
 def _extreme(reduce: Callable[..., Any], x: jax.Array, axis: tuple[int, ...], keepdims: bool) -> jax.Array:
@@ -81,11 +85,6 @@ def accumulate(x: jax.Array, axis: int, mode: str) -> jax.Array:
     return _RUNNING[mode](widened(x), axis).astype(x.dtype)
 
 
-def _either_way(ascending: Callable[..., Any], x: jax.Array, axis: int, descending: bool) -> jax.Array:
-    """Reversing on both sides of a stable sort keeps equal values in their order."""
-    return jnp.flip(ascending(jnp.flip(x, axis), axis), axis) if descending else ascending(x, axis)
-
-
 @kernel(sorting.ascending_order, validates=True)
 @fused("axis")
 def ascending_order(x: jax.Array, axis: int) -> jax.Array:
@@ -95,7 +94,8 @@ def ascending_order(x: jax.Array, axis: int) -> jax.Array:
 @kernel(sorting.sort)
 @fused("axis", "descending", "stable")
 def sort(x: jax.Array, axis: int, descending: bool, stable: bool) -> jax.Array:
-    return _either_way(jnp.sort, x, axis, descending)
+    # Reversing on both sides of a stable sort keeps 0.0 and -0.0 in their order.
+    return jnp.flip(jnp.sort(jnp.flip(x, axis), axis), axis) if descending else jnp.sort(x, axis)
 
 
 @kernel(products.matmul, validates=True)
