@@ -1,12 +1,12 @@
 """What is known about an array without its data."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, NoReturn
 
 from vinea._core.dtypes import DType, as_dtype
 from vinea._core.parameters import as_shape, as_size
 from vinea._shapes import Size, require, structural_key
-from vinea.errors import ShapeError
+from vinea.errors import ShapeError, UnsupportedError
 
 
 class Spec:
@@ -69,6 +69,23 @@ class Spec:
     def __repr__(self) -> str:
         layout = "" if self.strides is None else f", strides={show_shape(self.strides)}, offset={self.offset}"
         return f"Spec({show_shape(self.shape)}, {self.dtype}{layout})"
+
+
+class UnknownSize:
+    """A size that a framework learns only when its graph runs. Unlike None, it refuses to be compared."""
+
+    def refuse(self, *_others: object) -> NoReturn:
+        raise UnsupportedError(
+            "this needs the sizes of an array, and some are unknown while the framework traces; "
+            "trace with full shapes, or use vn.export with vn.Dim for sizes that vary"
+        )
+
+    __eq__ = __ne__ = __lt__ = __le__ = __gt__ = __ge__ = __bool__ = __index__ = __neg__ = refuse
+    __add__ = __sub__ = __mul__ = __truediv__ = __floordiv__ = __mod__ = __pow__ = refuse
+    __radd__ = __rsub__ = __rmul__ = __rtruediv__ = __rfloordiv__ = __rmod__ = __rpow__ = refuse
+
+    def __repr__(self) -> str:
+        return "?"
 
 
 def product(sizes: Sequence[Size]) -> Size:

@@ -1,0 +1,163 @@
+"""TensorFlow's arrays, and the table that its kernels register with."""
+
+import contextlib
+import functools
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+import tensorflow as tf
+
+from vinea._backends.common import register_checks
+from vinea._backends.tensorflow.compiler import CompiledFunction
+from vinea._backends.tensorflow.module import ProgramModule
+from vinea._core import dtypes
+from vinea._core.backend import Framework, NumpyArray, Runnable, unreadable
+from vinea._core.dtypes import TO_NUMPY, DType
+from vinea._core.kernel import KernelTable
+from vinea._core.spec import UnknownSize
+from vinea.errors import BackendError, DTypeError, UnsupportedError
+
+TO_TENSORFLOW: dict[DType, Any] = {dtype: tf.as_dtype(dtype.name) for dtype in DType}
+_FROM_TENSORFLOW: dict[Any, DType] = {native: dtype for dtype, native in TO_TENSORFLOW.items()}
+
+# Vinea owns these only in order to say how to make them dense.
+_NOT_DENSE = {
+    tf.RaggedTensor: "x.to_tensor()",
+    tf.SparseTensor: "tf.sparse.to_dense(x)",
+    tf.IndexedSlices: "tf.convert_to_tensor(x)",
+}
+# TensorFlow ends the process when it computes on a buffer that is not aligned to this many bytes.
+_ALIGNMENT = 64
+
+
+class TensorFlowBackend(Framework):
+    name = "tensorflow"
+    version = tf.__version__
+    kernels = KernelTable(version)
+    compiles = True
+    prefers_channels_last = True
+
+    def owns(self, x: object) -> bool:
+        for kind, remedy in _NOT_DENSE.items():
+            if isinstance(x, kind):
+                raise DTypeError(f"Vinea takes dense tensors, not {kind.__name__}; convert it with {remedy}")
+        return isinstance(x, (tf.Tensor, tf.Variable))
+
+    def dtype_of(self, x: Any) -> DType:
+        try:
+            return _FROM_TENSORFLOW[x.dtype]
+        except KeyError:
+            raise DTypeError(
+                f"Vinea has no dtype for a tensor of {x.dtype.name}; use one of {dtypes.listed(dtypes.ALL)}"
+            ) from None
+
+    def shape_of(self, x: Any) -> tuple[Any, ...]:
+        shape = x.shape
+        if shape.rank is None:
+            raise UnsupportedError("this tensor's rank is unknown; state it with tf.ensure_shape")
+        sizes = tuple(shape)
+        if None in sizes:
+            return tuple([UnknownSize() if size is None else size for size in sizes])
+        return sizes
+
+    def devices(self) -> tuple[str, ...]:
+        return _devices()
+
+    def device_of(self, x: Any) -> str:
+        # A tensor in a graph may have no device yet. TensorFlow will then prefer the first GPU.
+        return self.creation_device(x) or _devices()[:2][-1]
+
+    def creation_device(self, like: Any) -> str | None:
+        return _device_name(like.device)
+
+    def is_concrete(self, x: Any) -> bool:
+        return bool(tf.executing_eagerly()) if isinstance(x, tf.Variable) else not tf.is_symbolic_tensor(x)
+
+    def from_numpy(self, array: NumpyArray, device: str | None = None, *, copy: bool | None = None) -> Any:
+        dtype = TO_TENSORFLOW[dtypes.FROM_NUMPY.get(array.dtype) or dtypes.as_dtype(array.dtype)]
+        if copy is False:
+            return _sharing(array, dtype, device)
+        with placed_on(device):
+            # TensorFlow may keep the buffer that it is given, so it gets one that nobody else has.
+            return tf.constant(np.array(array, order="C"), dtype)
+
+    def to_numpy(self, x: Any, *, copy: bool | None = None) -> NumpyArray:
+        if not self.is_concrete(x):
+            raise unreadable("its values")
+        self.dtype_of(x)
+        if copy is False and self.device_of(x) != "cpu":
+            raise BackendError(f"copy=False, but reading from {self.device_of(x)} needs a copy")
+        # Unlike `numpy`, `_numpy` does not copy. A variable that is assigned to leaves what was read alone.
+        array: NumpyArray = np.asarray((x.value() if isinstance(x, tf.Variable) else x)._numpy())
+        if copy:
+            return array.copy()
+        array = array.view()
+        array.flags.writeable = False
+        return array
+
+    def scalar(self, value: Any, dtype: DType, like: Any) -> Any:
+        # By way of NumPy's scalars: TensorFlow's cache of Python's takes -0.0 for 0.0.
+        return tf.constant(np.array(value, TO_NUMPY[dtype]))
+
+    def to_device(self, x: Any, device: str) -> Any:
+        if self.device_of(x) == device:
+            return x
+        with placed_on(device):
+            return tf.identity(x)
+
+    def compile(self, function: Callable[..., Any], static: int, hints: frozenset[str]) -> Callable[..., Any]:
+        return CompiledFunction(function, static, hints)
+
+    def wrap_program(self, runnable: Runnable) -> Any:
+        return ProgramModule(runnable)
+
+
+def placed_on(device: str | None) -> contextlib.AbstractContextManager[Any]:
+    """Return a context that creates tensors on `device`."""
+    if device is None or len(_devices()) == 1:
+        return contextlib.nullcontext()
+    return tf.device("CPU:0" if device == "cpu" else device.upper())  # type: ignore[no-any-return]
+
+
+@functools.cache
+def _devices() -> tuple[str, ...]:
+    return ("cpu", *[f"gpu:{index}" for index in range(len(tf.config.list_logical_devices("GPU")))])
+
+
+@functools.cache
+def _device_name(placement: str) -> str | None:
+    spec = tf.DeviceSpec.from_string(placement)
+    if spec.device_type is None:
+        return None
+    return f"gpu:{spec.device_index or 0}" if spec.device_type == "GPU" else "cpu"
+
+
+def _sharing(array: NumpyArray, dtype: Any, device: str | None) -> Any:
+    """Return a tensor in the memory of `array`."""
+    if array.size == 0:
+        return BACKEND.from_numpy(array, device)
+    needs = {
+        "an array on the CPU": device in (None, "cpu"),
+        "eager execution": tf.executing_eagerly(),
+        "a contiguous array": array.flags.c_contiguous,
+        "a writable array": array.flags.writeable,
+        f"memory aligned to {_ALIGNMENT} bytes": array.ctypes.data % _ALIGNMENT == 0,
+    }
+    for need, met in needs.items():
+        if not met:
+            raise BackendError(
+                f"copy=False, but TensorFlow needs {need} to share memory; leave copy as None to allow a copy"
+            )
+    # NumPy exports no bfloat16, and TensorFlow refuses unusual strides even on an axis of size 1.
+    flat = array.reshape(-1)
+    exported = flat.view(np.uint16) if dtype == tf.bfloat16 else flat
+    with placed_on("cpu"):
+        tensor = tf.experimental.dlpack.from_dlpack(exported.__dlpack__())
+        return tf.reshape(tensor if exported is flat else tf.bitcast(tensor, dtype), array.shape)
+
+
+BACKEND = TensorFlowBackend()
+kernel = BACKEND.kernels.register
+kernels = BACKEND.kernels.register_each
+register_checks(BACKEND)

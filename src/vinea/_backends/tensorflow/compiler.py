@@ -1,0 +1,74 @@
+"""Runs straight-line code as a graph, one for each set of sizes, with XLA where that is faster."""
+
+import functools
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import tensorflow as tf
+
+_REMEMBERED_GRAPHS = 64
+# How XLA says that it has no kernel for an op, a dtype or an attribute.
+_XLA_REFUSALS = (tf.errors.InvalidArgumentError, tf.errors.UnimplementedError, tf.errors.NotFoundError)
+
+
+class CompiledFunction:
+    """Calls `function`, whose first `static` arguments are Python integers and the rest tensors."""
+
+    def __init__(self, function: Callable[..., Any], static: int, hints: frozenset[str]) -> None:
+        self._function = function
+        self._static = static
+        self._convolves = "convolve" in hints
+        self._xla_refused = False
+        # Threads that miss at once each trace a graph, and one is kept.
+        self._graph = functools.lru_cache(_REMEMBERED_GRAPHS)(self._trace)
+
+    def __call__(self, *args: Any) -> tuple[Any, ...]:
+        sizes = args[: self._static]
+        tensors = [x if isinstance(x, tf.Tensor) else tf.convert_to_tensor(x) for x in args[self._static :]]
+        # With hundreds of weights, the public `shape` and `ConcreteFunction.__call__` take milliseconds.
+        shapes = tuple([x._shape_tuple() for x in tensors])
+        dtypes = tuple([x.dtype._type_enum for x in tensors])
+        if self._wants_xla(tensors, shapes):
+            try:
+                return _call(self._graph(sizes, shapes, dtypes, True, tf.executing_eagerly()), tensors)
+            except _XLA_REFUSALS:
+                results = _call(self._graph(sizes, shapes, dtypes, False, tf.executing_eagerly()), tensors)
+                # Only now is it sure that XLA was at fault, and not the arguments.
+                self._xla_refused = True
+                return results
+        return _call(self._graph(sizes, shapes, dtypes, False, tf.executing_eagerly()), tensors)
+
+    def _wants_xla(self, tensors: Sequence[Any], shapes: Sequence[Any]) -> bool:
+        if self._xla_refused:
+            return False
+        if not tf.executing_eagerly() and any([shape is None or None in shape for shape in shapes]):
+            return False
+        # On a CPU, TensorFlow's own convolutions are faster than XLA's.
+        return not self._convolves or (bool(tensors) and "GPU" in tensors[0].device)
+
+    def _trace(
+        self, sizes: tuple[int, ...], shapes: tuple[Any, ...], dtypes: tuple[int, ...], xla: bool, eager: bool
+    ) -> Any:
+        source = self._function
+
+        def program(*tensors: Any) -> tuple[Any, ...]:
+            return tuple(source(*sizes, *tensors))
+
+        specs = [
+            tf.TensorSpec(shape, tf.as_dtype(dtype)) for shape, dtype in zip(shapes, dtypes, strict=True)
+        ]
+        function = tf.function(program, autograph=False, jit_compile=xla or None)
+        with tf.init_scope():
+            graph = function.get_concrete_function(*specs)
+            if xla and not eager:
+                # Inside a caller's graph a refusal would come too late to catch, so ask for it now.
+                try:
+                    function.experimental_get_compiler_ir(*specs)(stage="hlo_serialized")
+                except ValueError as error:
+                    raise tf.errors.UnimplementedError(None, None, str(error)) from error
+        return graph
+
+
+def _call(graph: Any, tensors: list[Any]) -> tuple[Any, ...]:
+    results = graph._call_flat(tensors, graph.captured_inputs)
+    return tuple(results) if isinstance(results, (tuple, list)) else ()

@@ -1,0 +1,51 @@
+"""Pooling."""
+
+import math
+from typing import Any
+
+import tensorflow as tf
+
+from vinea._backends.tensorflow.backend import kernel
+from vinea._backends.tensorflow.nn_convolution import (
+    Ints,
+    Pairs,
+    pad_spatial,
+    to_channels_first,
+    to_channels_last,
+)
+from vinea._core.dtypes import REAL_FLOATING, float64
+from vinea._core.kernel import VIA_FLOAT32
+from vinea._ops.nn import pooling
+from vinea._shapes import Condition, all_of
+
+
+def _has_kernel(x: Any, size: Ints, stride: Ints, padding: Pairs, dilation: Ints, last: bool) -> Condition:
+    return all_of([x.size > 0, len(size) < 3 or x.dtype is not float64, *[gap == 1 for gap in dilation]])
+
+
+@kernel(pooling.window_max, dtypes=REAL_FLOATING, via=VIA_FLOAT32, when=_has_kernel)
+def window_max(
+    x: tf.Tensor, size: Ints, stride: Ints, padding: Pairs, dilation: Ints, channels_last: bool
+) -> tf.Tensor:
+    x = x if channels_last else to_channels_last(x)
+
+    def pool(values: tf.Tensor) -> tf.Tensor:
+        return tf.nn.max_pool(pad_spatial(values, padding, -math.inf), size, stride, "VALID")
+
+    def repaired() -> tf.Tensor:
+        """The kernel drops NaN, and turns minus infinity into the lowest finite value."""
+        kind = pool(tf.cast(x > -math.inf, x.dtype) + 2 * tf.cast(tf.math.is_nan(x), x.dtype))
+        nan, lowest = tf.constant(math.nan, x.dtype), tf.constant(-math.inf, x.dtype)
+        return tf.where(kind > 1, nan, tf.where(kind > 0, pool(x), lowest))
+
+    result = tf.cond(tf.math.is_finite(tf.reduce_sum(x)), lambda: pool(x), repaired)
+    return result if channels_last else to_channels_first(result)
+
+
+@kernel(pooling.window_sum, via=VIA_FLOAT32, when=_has_kernel)
+def window_sum(
+    x: tf.Tensor, size: Ints, stride: Ints, padding: Pairs, dilation: Ints, channels_last: bool
+) -> tf.Tensor:
+    x = pad_spatial(x if channels_last else to_channels_last(x), padding)
+    result = tf.nn.avg_pool(x, size, stride, "VALID") * math.prod(size)
+    return result if channels_last else to_channels_first(result)

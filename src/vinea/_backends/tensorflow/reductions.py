@@ -1,0 +1,156 @@
+"""Kernels that combine elements along axes: reductions and running totals."""
+
+import math
+from collections.abc import Callable
+from typing import Any
+
+import tensorflow as tf
+
+from vinea._backends.tensorflow.backend import kernel
+from vinea._backends.tensorflow.helpers import (
+    SAFE_RANK,
+    Tensor,
+    at_low_rank,
+    cast,
+    constant,
+    is_known,
+    rank,
+    reshape,
+    sizes,
+    transposed,
+    widened,
+)
+from vinea._core.dtypes import REAL_FLOATING, DType
+from vinea._ops import reductions
+
+raw = tf.raw_ops
+
+# TensorFlow adds in a tree only along trailing axes. Along others, a float32 total of more terms than
+# this drifts further than the other backends' do.
+_LONG_SUM = 256
+_WIDER = {tf.float32: tf.float64, tf.complex64: tf.complex128}
+
+
+def _reduce(function: Callable[..., Tensor], x: Tensor, axes: tuple[int, ...], keepdims: Any) -> Tensor:
+    if not axes:
+        return tf.identity(x)
+    if rank(x) <= SAFE_RANK:
+        return function(input=x, axis=axes, keep_dims=bool(keepdims))
+    shape = sizes(x)
+    kept = [axis for axis in range(len(shape)) if axis not in axes]
+    counts = [math.prod([shape[axis] for axis in group]) for group in (kept, axes)]
+    result = function(input=reshape(transposed(x, [*kept, *axes]), counts), axis=[1], keep_dims=False)
+    return reshape(
+        result, [1 if axis in axes else size for axis, size in enumerate(shape) if keepdims or axis in kept]
+    )
+
+
+def _for_adding(x: Tensor, axes: tuple[int, ...]) -> Tensor:
+    """Return `x` in a dtype in which its sum along `axes` is accurate."""
+    x = widened(x)
+    if x.dtype not in _WIDER or not axes or min(axes) == rank(x) - len(axes):
+        return x
+    terms = [x.shape[axis] for axis in axes]
+    return tf.cast(x, _WIDER[x.dtype]) if None in terms or math.prod(terms) > _LONG_SUM else x
+
+
+@kernel(reductions.sum, validates=True)
+def total(x: Tensor, axis: tuple[int, ...], dtype: DType, keepdims: Any) -> Tensor:
+    return cast(_reduce(raw.Sum, _for_adding(x, axis), axis, keepdims), x.dtype)
+
+
+@kernel(reductions.mean, dtypes=REAL_FLOATING, validates=True)
+def mean(x: Tensor, axis: tuple[int, ...], keepdims: Any) -> Tensor:
+    return cast(_reduce(raw.Mean, _for_adding(x, axis), axis, keepdims), x.dtype)
+
+
+@kernel(reductions.prod, validates=True)
+def product(x: Tensor, axis: tuple[int, ...], dtype: DType, keepdims: Any) -> Tensor:
+    return cast(_reduce(raw.Prod, widened(x), axis, keepdims), x.dtype)
+
+
+@kernel(reductions.any, validates=True)
+def any_true(x: Tensor, axis: tuple[int, ...], keepdims: Any) -> Tensor:
+    return _reduce(raw.Any, x, axis, keepdims)
+
+
+@kernel(reductions.all, validates=True)
+def all_true(x: Tensor, axis: tuple[int, ...], keepdims: Any) -> Tensor:
+    return _reduce(raw.All, x, axis, keepdims)
+
+
+def _extreme(function: Callable[..., Tensor], x: Tensor, axes: tuple[int, ...], keepdims: Any) -> Tensor:
+    if not x.dtype.is_floating:
+        return _reduce(function, x, axes, keepdims)
+    # Whether NaN survives depends on the size, the device and the compiler.
+    has_nan = _reduce(raw.Any, raw.IsNan(x=x), axes, keepdims)
+    return tf.where(has_nan, constant(math.nan, x), _reduce(function, x, axes, keepdims))
+
+
+@kernel(reductions.max)
+def largest(x: Tensor, axis: tuple[int, ...], keepdims: Any) -> Tensor:
+    return _extreme(raw.Any if x.dtype.is_bool else raw.Max, x, axis, keepdims)
+
+
+@kernel(reductions.min)
+def smallest(x: Tensor, axis: tuple[int, ...], keepdims: Any) -> Tensor:
+    return _extreme(raw.All if x.dtype.is_bool else raw.Min, x, axis, keepdims)
+
+
+@kernel(reductions.arg_extreme)
+def arg_extreme(x: Tensor, axis: int, largest: bool) -> Tensor:
+    def position(block: Tensor, place: int) -> Tensor:
+        found = (tf.argmax if largest else tf.argmin)(block, place)
+        if not block.dtype.is_floating:
+            return found
+        nans = raw.IsNan(x=block)
+        return tf.where(tf.reduce_any(nans, place), tf.argmax(nans, place), found)
+
+    return at_low_rank(position, x, axis)
+
+
+@kernel(reductions.accumulate)
+def accumulate(x: Tensor, axis: int, mode: str) -> Tensor:
+    if any([is_known(size, 0) for size in x.shape]):
+        return tf.identity(x)
+    if mode in ("min", "max"):
+        combine = tf.minimum if mode == "min" else tf.maximum
+        return at_low_rank(lambda block, place: _running_extreme(combine, block, place), x, axis)
+    # XLA has running totals of no other integers, and the low bits of these serve all.
+    wide = tf.cast(x, tf.int64) if x.dtype.is_integer else widened(x)
+    if mode == "add":
+        return cast(at_low_rank(tf.cumsum, cast(wide, _WIDER.get(wide.dtype, wide.dtype)), axis), x.dtype)
+    return cast(at_low_rank(_running_product, wide, axis), x.dtype)
+
+
+def _running_product(x: Tensor, axis: int) -> Tensor:
+    plain = tf.math.cumprod(tf.stop_gradient(x), axis)
+    if x.dtype.is_integer:
+        return plain
+    # TensorFlow's gradient divides by each factor, so the first zero is multiplied in separately.
+    zero, one = constant(0, x), constant(1, x)
+    is_zero = tf.equal(x, zero)
+    zeros_seen = tf.cumsum(tf.cast(is_zero, tf.int32), axis)
+    first = is_zero & tf.equal(zeros_seen, 1)
+    factor = tf.reduce_prod(tf.where(first, x, one), axis, keepdims=True)
+    others = tf.math.cumprod(tf.where(first, one, x), axis)
+    result = tf.where(zeros_seen > 0, others * factor, others)
+    # Without the zero, the other factors may overflow.
+    return tf.where(tf.equal(result, result), result, plain)
+
+
+def _running_extreme(combine: Callable[..., Tensor], x: Tensor, axis: int) -> Tensor:
+    """Combine each element with the one 1, 2, 4, ... places before it."""
+    size = sizes(x)[axis]
+    places = tf.range(size)
+
+    def step(reach: Any, values: Tensor) -> tuple[Any, Tensor]:
+        earlier = tf.gather(values, tf.maximum(places - reach, 0), axis=axis)
+        return 2 * reach, tf.ensure_shape(combine(values, earlier), x.shape)
+
+    reach, values = 1, tf.identity(x)
+    if not isinstance(size, int):
+        return tf.while_loop(lambda reach, _: reach < size, step, (reach, values), maximum_iterations=31)[1]
+    while reach < size:
+        reach, values = step(reach, values)
+    return values
