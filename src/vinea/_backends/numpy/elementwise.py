@@ -103,7 +103,6 @@ _ROUNDED_ONCE = {
     transcendental.atan2: np.arctan2,
 }
 _SPECIAL = {
-    special.erf: "erf",
     special.erfc: "erfc",
     special.erfinv: "erfinv",
     special.digamma: "psi",
@@ -114,6 +113,7 @@ kernels({op: _unary(function) for op, function in _TRANSCENDENTAL.items()}, via=
 kernels({op: _binary(function) for op, function in _BINARY.items()}, validates=True)
 kernels({op: _binary(function) for op, function in _ROUNDED_ONCE.items()}, via=VIA_FLOAT32, validates=True)
 kernels({op: _scipy(name) for op, name in _SPECIAL.items()}, via=VIA_FLOAT32, validates=True)
+kernel(special.erf, dtypes=frozenset({DType.float64}), validates=True)(_scipy("erf"))
 kernel(arithmetic.pow, dtypes=FLOATING | UNSIGNED, via=VIA_FLOAT32, validates=True)(_binary(np.power))
 
 

@@ -7,6 +7,7 @@ from vinea._core.declare import op
 from vinea._core.dtypes import BOOL, REAL_FLOATING, bool_, float32, int32
 from vinea._core.parameters import ArrayT, Operand, Scalar
 from vinea._core.samples import Given, Random, Sample
+from vinea._core.spec import Spec
 from vinea._ops.casting import cast
 from vinea._ops.comparison import where
 from vinea._ops.creation import full, indices_up_to
@@ -15,7 +16,7 @@ from vinea._ops.reductions import sum
 from vinea._ops.rules import replaced, require_broadcast, require_rank
 from vinea._ops.shaping import along, stretched, with_shape
 from vinea._ops.transcendental import exp, sqrt
-from vinea._shapes import Size, require, same_size, sym_max
+from vinea._shapes import Size, proved, require, same_size, sym_max
 from vinea.errors import DTypeError, ShapeError, UnsupportedError
 
 AttentionMask: TypeAlias = Annotated[Any, Operand(BOOL | REAL_FLOATING)]
@@ -96,6 +97,19 @@ def scaled_dot_product_attention(
     hidden = largest == -math.inf
     weights = exp(scores - where(hidden, 0, largest))
     return (weights @ value) / where(hidden, 1, sum(weights, axis=-1, keepdims=True))
+
+
+def has_plain_heads(
+    query: Spec, key: Spec, value: Spec, _mask: Any, dropout_p: float, *_options: Any
+) -> bool:
+    """Whether a call has four axes, none empty, and shares no batch or head between queries. For kernels."""
+    operands = (query, key, value)
+    return (
+        dropout_p == 0
+        and all([x.ndim == 4 for x in operands])
+        and all([proved(size > 0) for x in operands for size in x.shape])
+        and all([same_size(x.shape[axis], query.shape[axis]) for x in (key, value) for axis in (0, 1)])
+    )
 
 
 def _as_bias(mask: ArrayT, scores: ArrayT) -> ArrayT:

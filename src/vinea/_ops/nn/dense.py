@@ -4,10 +4,10 @@ from vinea._core.declare import op
 from vinea._core.dtypes import NUMERIC
 from vinea._core.parameters import ArrayT
 from vinea._core.samples import Random, Sample
-from vinea._core.spec import product, show_shape
+from vinea._core.spec import Spec, product, show_shape
 from vinea._ops.rules import require_broadcast, require_rank, require_shape
 from vinea._ops.shaping import with_shape
-from vinea._shapes import require
+from vinea._shapes import require, same_size
 from vinea.errors import ShapeError
 
 
@@ -81,6 +81,13 @@ def bilinear(input1: ArrayT, input2: ArrayT, weight: ArrayT, bias: ArrayT | None
         return result
     require_shape("bias", bias, (outputs,))
     return result + bias
+
+
+def is_plain_layer(x: Spec, weight: Spec, bias: Spec | None) -> bool:
+    """Whether a call of `linear` has a matrix, and a bias for each output or none. For kernels."""
+    return weight.ndim == 2 and (
+        bias is None or (bias.ndim == 1 and same_size(bias.shape[0], weight.shape[0]))
+    )
 
 
 def _as_rows(x: ArrayT) -> ArrayT:
