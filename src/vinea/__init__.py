@@ -140,6 +140,9 @@ from vinea._ops.transcendental import sinh as sinh
 from vinea._ops.transcendental import sqrt as sqrt
 from vinea._ops.transcendental import tan as tan
 from vinea._ops.transcendental import tanh as tanh
+from vinea._program.export import export as export
+from vinea._program.program import Program as Program
+from vinea._program.program import load as load
 from vinea._shapes import Dim as Dim
 from vinea._version import __version__ as __version__
 from vinea.errors import ArgumentError as ArgumentError

@@ -11,6 +11,8 @@ import numpy as np
 from vinea._core import dtypes
 from vinea._core.dtypes import DType, DTypes
 from vinea._core.kernel import KernelTable
+from vinea._core.region import Region
+from vinea._core.spec import Spec
 from vinea.errors import BackendError, DTypeError, TracingError
 
 if TYPE_CHECKING:
@@ -87,6 +89,10 @@ class SymbolicBackend(Backend):
     @abstractmethod
     def apply(self, op: "Op", args: tuple[Any, ...]) -> Any:
         """Return the results of `op` for promoted operands and canonical attributes."""
+
+    @abstractmethod
+    def region(self, function: Callable[..., Sequence[Any]], specs: Sequence[Spec]) -> Region:
+        """Call `function` on stand-ins with these specs, as a branch or the body of a loop."""
 
     def dtype_of(self, x: Any) -> DType:
         return x.dtype  # type: ignore[no-any-return]

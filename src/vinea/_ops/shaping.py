@@ -175,12 +175,12 @@ def permuted(x: Any, order: Sequence[int]) -> Any:
 
 def with_shape(x: Any, shape: Sequence[Size]) -> Any:
     """Reshape only if the shape changes. For bodies."""
-    return x if _has_shape(x, shape) else reshaped(x, tuple(shape))
+    return x if has_shape(x, shape) else reshaped(x, tuple(shape))
 
 
 def stretched(x: Any, shape: Sequence[Size]) -> Any:
     """Broadcast only if the shape changes. For bodies."""
-    return x if _has_shape(x, shape) else broadcast_to(x, tuple(shape))
+    return x if has_shape(x, shape) else broadcast_to(x, tuple(shape))
 
 
 def flat(x: Any) -> Any:
@@ -193,5 +193,5 @@ def along(vector: Any, axis: int, ndim: int) -> Any:
     return with_shape(vector, replaced([1] * ndim, axis, vector.shape[0])[axis:])
 
 
-def _has_shape(x: Any, shape: Sequence[Size]) -> bool:
+def has_shape(x: Any, shape: Sequence[Size]) -> bool:
     return x.ndim == len(shape) and all([same_size(*pair) for pair in zip(x.shape, shape, strict=True)])

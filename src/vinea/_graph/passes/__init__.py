@@ -1,0 +1,1 @@
+"""Rewrites from a graph to an equivalent graph, one to a file."""

@@ -1,0 +1,1 @@
+"""Sources of programs: each turns a framework's model into calls of Vinea's ops."""

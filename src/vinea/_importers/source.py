@@ -1,0 +1,89 @@
+"""What export and verification need from a model, whatever it is written in."""
+
+import inspect
+import sys
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from typing import Any
+
+from vinea._core.nest import map_nest
+from vinea._core.registry import backend_of, get_backend
+from vinea._core.wrapper import unwrap, wrap
+from vinea._ops.conversion import to_numpy
+from vinea._ops.portable import use_backend
+from vinea._shapes import Size
+from vinea.errors import ArgumentError, UnsupportedError
+
+
+class Source(ABC):
+    """A model with its example arguments."""
+
+    #: Names the program.
+    name: str
+
+    @abstractmethod
+    def signature(self) -> inspect.Signature | None:
+        """Return the parameters that the model is called with, if they are known."""
+
+    @abstractmethod
+    def trace(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+        """Call Vinea's ops on traced `vn.Array` arguments, and return the nested results.
+
+        It runs inside a `ShapeEnv` and a `Builder`, and again for each set of dims that export tries.
+        """
+
+    @abstractmethod
+    def run(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+        """Run the model itself on NumPy arrays, and return NumPy arrays nested as `trace` nests them."""
+
+    def dynamic_shapes(self) -> Any:
+        """Return the dims that the model declares itself, for a caller who gives none."""
+        return None
+
+    def as_size(self, dim: Any) -> Size | Any:
+        """Translate a dim of the source's own framework. Anything else comes back as it is."""
+        return dim
+
+
+class VineaSource(Source):
+    """A function written with Vinea."""
+
+    def __init__(self, function: Callable[..., Any]) -> None:
+        self._function = function
+        self.name = getattr(function, "__name__", type(function).__name__)
+
+    def signature(self) -> inspect.Signature | None:
+        try:
+            return inspect.signature(self._function)
+        except ValueError:
+            return None
+
+    def trace(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+        return self._function(*args, **kwargs)
+
+    def run(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+        args, kwargs = map_nest(lambda leaf: wrap(unwrap(leaf)) if backend_of(leaf) else leaf, (args, kwargs))
+        with use_backend("numpy"), get_backend("numpy").quiet():
+            return to_numpy(self._function(*args, **kwargs))
+
+
+def source_for(
+    model: Any, args: tuple[Any, ...], kwargs: dict[str, Any], source: str | None = None
+) -> Source:
+    """Return the source for `model`. `source` names the framework that a plain function is written in."""
+    if source not in (None, "vinea", "torch", "jax"):
+        raise ArgumentError(
+            f"source must be 'torch', or None for a module or a Vinea function, not {source!r}"
+        )
+    if source == "jax":
+        raise UnsupportedError("JAX functions cannot be exported; the sources are Vinea and PyTorch")
+    torch = sys.modules.get("torch")
+    if source == "torch" or (torch and isinstance(model, (torch.nn.Module, torch.export.ExportedProgram))):
+        get_backend("torch")
+        from vinea._importers.torch import TorchSource
+
+        found: Source = TorchSource(model, args, kwargs)
+        return found
+    if not callable(model):
+        raise ArgumentError(f"the model must be a function or a torch.nn.Module, not {type(model).__name__}")
+    return VineaSource(model)

@@ -1,0 +1,1 @@
+"""Programs: export, lowering, the file format and verification."""

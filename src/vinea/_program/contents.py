@@ -1,0 +1,55 @@
+"""Everything that a program consists of, and that its file holds."""
+
+import functools
+from dataclasses import dataclass, field
+from typing import Any
+
+from vinea._core.backend import NumpyArray
+from vinea._core.nest import leaves
+from vinea._graph.graph import Graph
+from vinea._graph.printing import as_text
+from vinea._program.signature import Signature
+from vinea._shapes import Condition, Guard, InputShapes, ShapeEnv, roots
+
+
+@dataclass(frozen=True)
+class Contents:
+    """A graph, and how it is called.
+
+    Attributes:
+        results: The template of the results.
+        checks: Conditions on sizes that are checked when the program runs.
+        example_sizes: The example's size for each dim. Bodies that are traced again follow them.
+        example_ranges: For each input, the least and greatest value of its example, or None if that
+            is unknown. They tell `verify` what valid inputs look like, without keeping the example.
+        examples: The example arrays, or None for a spec. They are not saved, so a loaded program has none.
+    """
+
+    name: str
+    graph: Graph
+    signature: Signature
+    results: Any
+    checks: tuple[Guard, ...]
+    example_sizes: dict[str, int]
+    example_ranges: tuple[tuple[float, float] | None, ...]
+    examples: tuple[NumpyArray | None, ...] = field(default=(), repr=False)
+
+    @functools.cached_property
+    def input_names(self) -> list[str]:
+        return self.signature.input_names()
+
+    @functools.cached_property
+    def input_shapes(self) -> InputShapes:
+        pairs = zip(self.input_names, self.graph.inputs, strict=True)
+        return InputShapes([(as_text(name), value.shape) for name, value in pairs])
+
+    def sizes_needed(self) -> set[str]:
+        """Return the names of the roots that the checks and the results refer to."""
+        expressions = [*(check.condition for check in self.checks), *leaves(self.results)]
+        return {root.name for expression in expressions for root in roots(expression)}
+
+    def environment(self) -> ShapeEnv:
+        """Return what was known about sizes at the end of export, for tracing parts of the graph again."""
+        facts: list[Condition] = [*self.input_shapes.facts, *(check.condition for check in self.checks)]
+        facts += [size <= node.operands[0].shape[0] for node in self.graph.walk() for size in node.new_sizes]
+        return ShapeEnv(self.example_sizes, facts=facts, trusting=True)

@@ -1,0 +1,156 @@
+"""Turns a program into the native model of one backend."""
+
+import itertools
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+
+from vinea._core import dtypes
+from vinea._core.backend import Framework, Runnable
+from vinea._core.dispatch import native_order
+from vinea._core.nest import leaves
+from vinea._core.registry import backend_of
+from vinea._core.scalars import scalar_dtype
+from vinea._core.wrapper import Wrapper, unwrap, wrap
+from vinea._graph.graph import Constant, Value
+from vinea._graph.printing import as_text
+from vinea._program.codegen import Writer
+from vinea._program.contents import Contents
+from vinea._program.optimization import prepare
+from vinea._program.templates import fill_template
+from vinea._shapes import roots
+from vinea.errors import BackendError, DTypeError, InputError, UnsupportedError
+
+
+def lower(
+    contents: Contents, backend: Framework, device: str | None, *, trainable: bool, optimize: bool
+) -> Any:
+    graph = prepare(contents, backend, optimize=optimize, trainable=trainable)
+    for value in (
+        *graph.inputs,
+        *graph.constants(),
+        *(value for node in graph.walk() for value in node.results),
+    ):
+        backend.narrow(value.dtype)
+    parameters = [value for value in contents.graph.constants() if trainable and value.trainable]
+    constants = list(dict.fromkeys([*parameters, *graph.constants()]))
+    weights = [value for value in constants if value.ndim > 0 or value.names]
+    literals: dict[Value, Any] = {
+        value: _upload(value, backend, device, False)
+        for value in constants
+        if value.ndim == 0 and not value.names
+    }
+    dims = [dim.name for dim in contents.input_shapes.dims]
+    from_data = sorted({root.name for leaf in leaves(contents.results) for root in roots(leaf)} - set(dims))
+    with contents.environment():
+        writer = Writer(backend, device, literals, contents.checks)
+        run = writer.build(graph, contents.input_shapes.dims, weights, from_data)
+    names = _weight_names(weights)
+    runnable = Runnable(
+        _Caller(contents, backend, device, run, from_data),
+        {
+            name: _upload(value, backend, device, trainable)
+            for name, value in zip(names, weights, strict=True)
+        },
+        frozenset(value.names[0] for value in parameters),
+        {alias: value.names[0] for value in weights for alias in value.names[1:]},
+    )
+    return backend.wrap_program(runnable)
+
+
+def _weight_names(weights: Sequence[Constant]) -> list[str]:
+    taken = {name.partition(".")[0] for value in weights for name in value.names}
+    spare = (name for number in itertools.count() if (name := f"constant{number}") not in taken)
+    return [value.names[0] if value.names else next(spare) for value in weights]
+
+
+def _upload(constant: Constant, backend: Framework, device: str | None, trainable: bool) -> Any:
+    """Give the backend a contiguous array that it can write to only if it is a copy."""
+    array = constant.array
+    if trainable or not array.flags.c_contiguous:
+        array = np.array(array, order="C")
+    else:
+        array = array.view()
+        array.flags.writeable = False
+    try:
+        return backend.from_numpy(array, device)
+    except DTypeError as error:
+        raise DTypeError(f"a constant of this program cannot be held: {error}") from None
+
+
+class _Caller:
+    """Checks a call's arguments, runs the generated code and nests its results."""
+
+    def __init__(
+        self,
+        contents: Contents,
+        backend: Framework,
+        device: str | None,
+        run: Callable[..., tuple[Any, ...]],
+        from_data: Sequence[str],
+    ) -> None:
+        # Not the contents, whose graph would keep the unfolded weights alive.
+        self._signature = contents.signature
+        self._shapes = contents.input_shapes
+        self._results = contents.results
+        self._inputs = [
+            (as_text(name), value.dtype)
+            for name, value in zip(contents.input_names, contents.graph.inputs, strict=True)
+        ]
+        self._dims = [dim.name for dim in self._shapes.dims]
+        self._backend = backend
+        self._index_dtype = backend.narrow(dtypes.int64)
+        self._device = device
+        self._run = run
+        self._from_data = from_data
+
+    def __call__(self, weights: Sequence[Any], args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+        backend = self._backend
+        if backend.narrow(dtypes.int64) is not self._index_dtype:
+            raise BackendError(
+                "JAX_ENABLE_X64 has changed since this program was lowered; call Program.to again"
+            )
+        given = self._signature.flatten(args, kwargs)
+        arrays = [
+            self._input(unwrap(value), *declared) for value, declared in zip(given, self._inputs, strict=True)
+        ]
+        shapes = [backend.shape_of(array) for array in arrays]
+        if any([size is None for shape in shapes for size in shape]):
+            raise UnsupportedError(
+                "a program needs the sizes of its inputs; trace the calling code with full shapes"
+            )
+        sizes = self._shapes.solve(shapes)
+        with backend.quiet():
+            outputs = self._run(*[sizes[name] for name in self._dims], *weights, *arrays)
+        if self._from_data:
+            split = len(outputs) - len(self._from_data)
+            outputs, sizes = (
+                outputs[:split],
+                {**sizes, **dict(zip(self._from_data, outputs[split:], strict=True))},
+            )
+        if any([isinstance(value, Wrapper) for value in given]):
+            outputs = tuple([wrap(array) for array in outputs])
+        return fill_template(self._results, outputs, sizes)
+
+    def _input(self, value: Any, name: str, dtype: dtypes.DType) -> Any:
+        backend, owner = self._backend, backend_of(value)
+        if owner is None and isinstance(value, np.float64):
+            return self._input(np.asarray(value), name, dtype)
+        if owner is None:
+            kind = "a Python scalar" if scalar_dtype(value) else f"a {type(value).__name__}"
+            raise InputError(f"{name} must be an array of {dtype}, not {kind}")
+        if owner is not backend and owner.priority > 0:
+            raise BackendError(
+                f"{name} is an array of {owner.name}, but the program runs on {backend.name}; "
+                f"move it with vn.to_backend(x, {backend.name!r})"
+            )
+        found = owner.dtype_of(value)
+        if found is not dtype and found is not backend.narrow(dtype):
+            raise InputError(f"{name} is {found}, but the program takes {dtype}; convert it with astype")
+        if owner is backend and backend.is_plain(value):
+            return value
+        try:
+            return backend.from_numpy(native_order(value), self._device)
+        except DTypeError as error:
+            raise InputError(f"{name} cannot be held: {error}") from None

@@ -1,0 +1,64 @@
+"""The order of the passes that prepare a graph for one backend."""
+
+from collections.abc import Callable, Iterator
+from functools import partial
+
+from vinea._core.backend import Framework
+from vinea._core.op import Op
+from vinea._graph.graph import Graph
+from vinea._graph.passes.batch_norm_folding import fold_batch_norms
+from vinea._graph.passes.channels_last import move_channels_last
+from vinea._graph.passes.constant_folding import fold_constants
+from vinea._graph.passes.dead_code import remove_dead_code
+from vinea._graph.passes.decomposition import decompose, resolve_routes
+from vinea._graph.passes.ownership import copy_shared_outputs
+from vinea._graph.passes.simplification import simplify
+from vinea._graph.verifier import verify_graph
+from vinea._program.contents import Contents
+from vinea.errors import UnsupportedError
+
+Pass = Callable[[Graph], Graph]
+
+#: Whether the verifier runs after each pass. Tests turn it on.
+VERIFY_PASSES = False
+
+# The composites that passes look for, whether or not the backend has kernels for them.
+_RECOGNIZED = frozenset({"batch_norm", "convolve", "window_max", "window_sum", "pad_constant", "mean"})
+
+
+def prepare(contents: Contents, backend: Framework, *, optimize: bool, trainable: bool) -> Graph:
+    """Return a graph for which `backend` has a kernel at every node."""
+    return run_passes(contents, *_passes(backend, optimize, trainable))
+
+
+def run_passes(contents: Contents, *passes: Pass) -> Graph:
+    graph, needed = contents.graph, contents.sizes_needed()
+    with contents.environment() as env:
+        for rewrite in passes:
+            graph = remove_dead_code(rewrite(graph), needed)
+            if VERIFY_PASSES:
+                verify_graph(graph)
+    if unproved := env.violations + env.checks:
+        raise UnsupportedError(
+            f"this route needs {unproved[0].condition}, which the program's dims do not promise; narrow them"
+        )
+    return graph
+
+
+def _passes(backend: Framework, optimize: bool, trainable: bool) -> Iterator[Pass]:
+    def is_kept(op: Op) -> bool:
+        return op.elementwise or op.name in _RECOGNIZED or bool(backend.kernels.of(op))
+
+    fold = partial(fold_constants, keep_parameters=trainable)
+    resolve = partial(resolve_routes, backend=backend)
+    if optimize:
+        yield from (partial(decompose, keep=is_kept), simplify, fold)
+        if not trainable:
+            yield fold_batch_norms
+        if backend.prefers_channels_last:
+            yield move_channels_last
+        yield from (fold, resolve, simplify, fold)
+    # Again at the end, since simplifying makes nodes of its own.
+    yield resolve
+    if not backend.compiles:
+        yield copy_shared_outputs
