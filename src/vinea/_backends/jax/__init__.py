@@ -1,6 +1,17 @@
 """The JAX backend. Importing a module of kernels registers them."""
 
-from vinea._backends.jax import arithmetic, elementwise, gathering, movement, reductions  # noqa: F401
+from vinea._backends.jax import (  # noqa: F401
+    arithmetic,
+    complex_functions,
+    elementwise,
+    gathering,
+    movement,
+    nn_activations,
+    nn_convolution,
+    nn_normalization,
+    nn_pooling,
+    reductions,
+)
 from vinea._backends.jax.backend import BACKEND
 
 __all__ = ["BACKEND"]

@@ -1,6 +1,15 @@
 """The NumPy backend. Importing a module of kernels registers them."""
 
-from vinea._backends.numpy import elementwise, movement, reductions  # noqa: F401
+from vinea._backends.numpy import (  # noqa: F401
+    elementwise,
+    movement,
+    nn_activations,
+    nn_convolution,
+    nn_dense,
+    nn_normalization,
+    nn_pooling,
+    reductions,
+)
 from vinea._backends.numpy.backend import BACKEND
 
 __all__ = ["BACKEND"]

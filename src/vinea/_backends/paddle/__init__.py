@@ -4,11 +4,15 @@
 from vinea._backends.paddle import process  # noqa: F401
 
 # isort: split
-from vinea._backends.paddle import (  # noqa: F401
+from vinea._backends.paddle import (  # noqa: F401  # noqa: F401
     elementwise,
     gathering,
     integers,
     movement,
+    nn_activations,
+    nn_convolution,
+    nn_normalization,
+    nn_pooling,
     products,
     reductions,
     transcendental,

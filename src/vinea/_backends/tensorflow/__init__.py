@@ -1,11 +1,14 @@
 """The TensorFlow backend. Importing a module of kernels registers them."""
 
-from vinea._backends.tensorflow import (  # noqa: F401
+from vinea._backends.tensorflow import (  # noqa: F401  # noqa: F401
     arithmetic,
     elementwise,
     gathering,
+    interop,
     movement,
+    nn_activations,
     nn_convolution,
+    nn_normalization,
     nn_pooling,
     products,
     reductions,

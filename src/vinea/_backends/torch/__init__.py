@@ -1,10 +1,15 @@
 """The PyTorch backend. Importing a module of kernels registers them."""
 
-from vinea._backends.torch import (  # noqa: F401
+from vinea._backends.torch import (  # noqa: F401  # noqa: F401
     division,
     elementwise,
     indexing,
     movement,
+    nn_activations,
+    nn_convolution,
+    nn_dense,
+    nn_normalization,
+    nn_pooling,
     reductions,
     unsigned,
 )

@@ -1,0 +1,35 @@
+"""Convolutions."""
+
+import paddle
+from paddle.nn import functional
+
+from vinea._backends.paddle.backend import kernel
+from vinea._core.dtypes import REAL_FLOATING
+from vinea._core.kernel import VIA_FLOAT32
+from vinea._ops.nn import convolution
+
+Ints = tuple[int, ...]
+Pairs = tuple[tuple[int, int], ...]
+
+
+@kernel(convolution.convolve, dtypes=REAL_FLOATING, via=VIA_FLOAT32, when=lambda x, *_: x.size > 0)
+def convolve(
+    x: paddle.Tensor,
+    weight: paddle.Tensor,
+    bias: paddle.Tensor | None,
+    stride: Ints,
+    padding: Pairs,
+    dilation: Ints,
+    groups: int,
+    channels_last: bool,
+) -> paddle.Tensor:
+    if channels_last:
+        x, weight = paddle.moveaxis(x, -1, 1), paddle.moveaxis(weight, [-1, -2], [0, 1])
+    widths = [width for pair in padding for width in pair]
+    if len(stride) == 1:
+        options = [1, *stride], [0, 0, *widths], [1, *dilation]
+        result = functional.conv2d(x.unsqueeze(2), weight.unsqueeze(2), bias, *options, groups).squeeze(2)
+    else:
+        conv = functional.conv2d if len(stride) == 2 else functional.conv3d
+        result = conv(x, weight, bias, list(stride), widths, list(dilation), groups)
+    return paddle.moveaxis(result, 1, -1) if channels_last else result

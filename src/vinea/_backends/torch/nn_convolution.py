@@ -1,0 +1,45 @@
+"""Convolutions."""
+
+import torch
+from torch.nn import functional
+
+from vinea._backends.torch.backend import kernel
+from vinea._core.dtypes import REAL_FLOATING
+from vinea._ops.nn import convolution
+
+Ints = tuple[int, ...]
+Pairs = tuple[tuple[int, int], ...]
+
+
+@kernel(convolution.convolve, dtypes=REAL_FLOATING)
+def convolve(
+    x: torch.Tensor,
+    weight: torch.Tensor,
+    bias: torch.Tensor | None,
+    stride: Ints,
+    padding: Pairs,
+    dilation: Ints,
+    groups: int,
+    channels_last: bool,
+) -> torch.Tensor:
+    if channels_last:
+        x, weight = x.movedim(-1, 1), weight.movedim((-1, -2), (0, 1))
+    shared = [min(pair) for pair in padding]
+    x = pad_beyond(x, padding, shared, 0)
+    result = _convolution(x, weight, bias, stride, shared, dilation, False, [0] * len(stride), groups)
+    return result.movedim(1, -1) if channels_last else result
+
+
+def pad_beyond(x: torch.Tensor, padding: Pairs, shared: list[int], value: float) -> torch.Tensor:
+    """Add what is left of `padding` when a kernel adds `shared` to both ends of each axis."""
+    rest = [width - own for pair, own in zip(padding[::-1], shared[::-1], strict=True) for width in pair]
+    return functional.pad(x, rest, value=value) if any(rest) else x
+
+
+def _convolution(x: torch.Tensor, *arguments: object) -> torch.Tensor:
+    if not x.is_cuda:
+        return torch.convolution(x, *arguments)
+    # cuDNN rounds float32 to ten bits by default, and only this entry turns that off for one call.
+    cudnn = torch.backends.cudnn
+    deterministic = cudnn.deterministic or torch.are_deterministic_algorithms_enabled()
+    return torch._convolution(x, *arguments, cudnn.benchmark, deterministic, cudnn.enabled, False)
