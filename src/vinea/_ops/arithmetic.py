@@ -45,7 +45,11 @@ def multiply(x1: ArrayT, x2: ArrayT, /) -> ArrayT:
     return broadcast(x1, x2)
 
 
-@primitive(dtypes=FLOATING, elementwise=True, samples=binary(second=(1, 4)))
+@primitive(
+    dtypes=FLOATING,
+    elementwise=True,
+    samples=[*binary(second=(1, 4)), Sample(Given([3e38, 1e38]), 3e38).only(frozenset({dtypes.float32}))],
+)
 def divide(x1: ArrayT, x2: ArrayT, /) -> ArrayT:
     """Return `x1 / x2`. Integers give float32."""
     return broadcast(x1, x2)

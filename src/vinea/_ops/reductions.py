@@ -176,6 +176,7 @@ def argmin(x: ArrayT, /, *, axis: Axis | None = None, keepdims: bool = False) ->
         Sample(Random((2, 7)), 1, "max").only(REAL),
         Sample(Random((7, 2)), 0, "min").only(REAL),
         Sample(Given([-math.inf, 1, math.nan, 3]), 0, "max").only(REAL_FLOATING),
+        Sample(_LONG_NAN, 0, "min").only(REAL_FLOATING),
         Sample(Random((3000,), 1, 1), 0, "add"),
         Sample(Random((0, 3)), 0, "add"),
         Sample(Random((3,)), 0, "max").only(COMPLEX).raises(DTypeError),

@@ -18,6 +18,7 @@ from vinea.errors import ShapeError
         Sample(Random((2, 16), 33, 66, uint8), Tested).only(NUMERIC),
         Sample(Given([0, 1], uint8), Tested).only(BOOL),
         Sample(Random((3, 2)), "float32").only(COMPLEX),
+        Sample(Given([complex(1, float("inf"))]), "uint8").only(COMPLEX),
         Sample(Random((0, 4)), "int32"),
         Sample(Random((), dtype=uint8), "int8"),
         Sample(Random((3,), dtype=uint8), "int16").only(INTEGRAL).raises(ShapeError),

@@ -5,9 +5,13 @@ import math
 from vinea._core.declare import op, primitive
 from vinea._core.dtypes import COMPLEX, FLOATING, REAL_FLOATING
 from vinea._core.parameters import ArrayT
+from vinea._core.samples import Given, Sample
 from vinea._ops.complex_numbers import imag, make_complex, real
 from vinea._ops.rules import broadcast
 from vinea._ops.sampling import binary, unary
+
+# The sign of a zero says which side of a branch cut is meant.
+_ON_THE_CUT = Sample(Given([complex(-4, 0.0), complex(-4, -0.0)])).only(COMPLEX)
 
 
 @primitive(dtypes=FLOATING, elementwise=True, samples=unary())
@@ -34,7 +38,7 @@ def log1p(x: ArrayT, /) -> ArrayT:
     return broadcast(x)
 
 
-@primitive(dtypes=FLOATING, elementwise=True, samples=unary(0, 9))
+@primitive(dtypes=FLOATING, elementwise=True, samples=[*unary(0, 9), _ON_THE_CUT])
 def sqrt(x: ArrayT, /) -> ArrayT:
     """Return the principal square root."""
     return broadcast(x)

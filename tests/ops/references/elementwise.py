@@ -13,7 +13,7 @@ reference("minimum", free_zeros=True)(np.minimum)
 reference("sign", free_zeros=True)(np.sign)
 reference("erf")(scipy.special.erf)
 reference("erfc")(scipy.special.erfc)
-reference("erfinv")(scipy.special.erfinv)
+reference("erfinv", free_zeros=True)(scipy.special.erfinv)
 reference("digamma")(scipy.special.psi)
 reference("lgamma")(lambda x: np.where(np.isinf(x), np.inf, scipy.special.gammaln(x)))
 

@@ -81,10 +81,7 @@ class JaxBackend(Framework):
         if jax.export.is_symbolic_dim(value):
             return jnp.asarray(value, precision.native_dtype(dtype))
         self.narrow(dtype)
-        host = precision.storable(np.array(value, TO_NUMPY[dtype]))
-        # While JAX traces, a jitted function hands a constant back as it came.
-        uploaded = _upload(host)
-        return jnp.asarray(host) if isinstance(uploaded, np.ndarray) else uploaded
+        return _upload(precision.storable(np.array(value, TO_NUMPY[dtype])))
 
     def from_numpy(self, array: NumpyArray, device: str | None = None, *, copy: bool | None = None) -> Any:
         return transfer.shared(array, device) if copy is False else transfer.copied(array, device)

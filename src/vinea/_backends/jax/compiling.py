@@ -26,7 +26,9 @@ def fused(*static: str) -> Callable[[Callable[..., Any]], Callable[..., Any]]:
     def decorate(function: Callable[..., Any]) -> Callable[..., Any]:
         @functools.wraps(function)
         def run(*args: Any) -> Any:
-            results = _strong(function(*[_strong(item) for item in args]))
+            # The user's stricter settings are about their code, and Vinea has applied its own rules.
+            with jax.numpy_rank_promotion("allow"), jax.numpy_dtype_promotion("standard"):
+                results = _strong(function(*[_strong(item) for item in args]))
             for result in jax.tree.leaves(results):
                 _refuse_overflow(result.shape)
             return results

@@ -10,7 +10,7 @@ from jax import lax
 from vinea._backends.jax.backend import kernel, kernels
 from vinea._backends.jax.compiling import fused
 from vinea._backends.jax.precision import native_dtype, widened
-from vinea._core.dtypes import REAL_FLOATING, DType
+from vinea._core.dtypes import REAL, REAL_FLOATING, DType
 from vinea._ops import (
     arithmetic,
     bitwise,
@@ -38,7 +38,6 @@ _EXACT: dict[Any, Any] = {
     arithmetic.subtract: jnp.subtract,
     arithmetic.multiply: jnp.multiply,
     arithmetic.negative: jnp.negative,
-    arithmetic.abs: jnp.abs,
     arithmetic.square: jnp.square,
     arithmetic.copysign: jnp.copysign,
     bitwise.bitwise_and: jnp.bitwise_and,
@@ -72,7 +71,6 @@ _ROUNDED_ONCE: dict[Any, Any] = {
     special.erf: lax.erf,
     special.erfc: lax.erfc,
     special.erfinv: lax.erf_inv,
-    special.lgamma: lax.lgamma,
     transcendental.exp: lax.exp,
     transcendental.expm1: lax.expm1,
     transcendental.log: lax.log,
@@ -91,8 +89,6 @@ _ROUNDED_ONCE: dict[Any, Any] = {
     transcendental.acosh: jnp.arccosh,
     transcendental.atanh: jnp.arctanh,
     transcendental.atan2: jnp.arctan2,
-}
-_REAL_ONLY: dict[Any, Any] = {
     arithmetic.hypot: jnp.hypot,
     arithmetic.logaddexp: jnp.logaddexp,
     arithmetic.sign: jnp.sign,
@@ -100,8 +96,20 @@ _REAL_ONLY: dict[Any, Any] = {
 }
 
 kernels({op: exact(function) for op, function in _EXACT.items()}, validates=True)
-kernels({op: rounded_once(function) for op, function in _ROUNDED_ONCE.items()}, validates=True)
-kernels({op: rounded_once(function) for op, function in _REAL_ONLY.items()}, dtypes=REAL_FLOATING)
+kernels(
+    {op: rounded_once(function) for op, function in _ROUNDED_ONCE.items()},
+    dtypes=REAL_FLOATING,
+    validates=True,
+)
+kernel(arithmetic.abs, dtypes=REAL, validates=True)(exact(jnp.abs))
+
+
+@kernel(special.lgamma, validates=True)
+@rounded_once
+def lgamma(x: jax.Array) -> jax.Array:
+    # XLA misses the two zeros. Taking its error away, rather than selecting zero, keeps the gradient.
+    values = lax.lgamma(x)
+    return values - lax.stop_gradient(jnp.where((x == 1) | (x == 2), values, 0))
 
 
 @kernel(special.digamma, validates=True)

@@ -20,7 +20,8 @@ kernel(activations.silu)(rounded_once(jax.nn.silu))
 @kernel(rectifiers.relu)
 @fused()
 def relu(x: jax.Array) -> jax.Array:
-    return jax.nn.relu(x)  # type: ignore[no-any-return]
+    # A maximum loses NaN when XLA fuses it with a large reduction.
+    return jnp.where(x <= 0, 0, x)
 
 
 @kernel(activations.gelu, dtypes=REAL_FLOATING - {float64})
