@@ -3,14 +3,17 @@
 from vinea._backends.jax import (  # noqa: F401
     arithmetic,
     complex_functions,
+    control,
     elementwise,
     gathering,
+    gradients,  # noqa: F401
     movement,
     nn_activations,
     nn_convolution,
     nn_normalization,
     nn_pooling,
     reductions,
+    views,
 )
 from vinea._backends.jax.backend import BACKEND
 

@@ -2,6 +2,7 @@
 
 from vinea._backends.numpy import (  # noqa: F401
     elementwise,
+    gradients,  # noqa: F401
     movement,
     nn_activations,
     nn_convolution,
@@ -9,6 +10,7 @@ from vinea._backends.numpy import (  # noqa: F401
     nn_normalization,
     nn_pooling,
     reductions,
+    views,
 )
 from vinea._backends.numpy.backend import BACKEND
 

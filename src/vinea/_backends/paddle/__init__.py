@@ -5,17 +5,22 @@ from vinea._backends.paddle import process  # noqa: F401
 
 # isort: split
 from vinea._backends.paddle import (  # noqa: F401  # noqa: F401
+    complex_functions,
     elementwise,
     gathering,
+    gradients,  # noqa: F401
     integers,
     movement,
     nn_activations,
     nn_convolution,
     nn_normalization,
     nn_pooling,
+    nn_resizing,
+    operators,
     products,
     reductions,
     transcendental,
+    views,
 )
 from vinea._backends.paddle.backend import BACKEND
 

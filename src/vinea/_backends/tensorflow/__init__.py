@@ -2,8 +2,10 @@
 
 from vinea._backends.tensorflow import (  # noqa: F401  # noqa: F401
     arithmetic,
+    control,
     elementwise,
     gathering,
+    gradients,  # noqa: F401
     interop,
     movement,
     nn_activations,
@@ -13,6 +15,8 @@ from vinea._backends.tensorflow import (  # noqa: F401  # noqa: F401
     products,
     reductions,
     sorting,
+    transcendental,
+    views,
 )
 from vinea._backends.tensorflow.backend import BACKEND
 

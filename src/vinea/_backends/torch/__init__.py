@@ -1,8 +1,9 @@
 """The PyTorch backend. Importing a module of kernels registers them."""
 
-from vinea._backends.torch import (  # noqa: F401  # noqa: F401
+from vinea._backends.torch import (  # noqa: F401
     division,
     elementwise,
+    gradients,  # noqa: F401
     indexing,
     movement,
     nn_activations,
@@ -10,9 +11,15 @@ from vinea._backends.torch import (  # noqa: F401  # noqa: F401
     nn_dense,
     nn_normalization,
     nn_pooling,
+    nn_recurrent,  # noqa: F401
+    nn_resizing,
     reductions,
     unsigned,
+    views,
 )
 from vinea._backends.torch.backend import BACKEND
+from vinea._backends.torch.dynamo import keep_calls_whole
 
 __all__ = ["BACKEND"]
+
+keep_calls_whole()

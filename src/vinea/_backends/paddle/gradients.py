@@ -1,0 +1,6 @@
+"""Kernels that change gradients."""
+
+from vinea._backends.paddle.backend import kernel
+from vinea._ops import gradients
+
+kernel(gradients.stop_gradient, validates=True)(lambda x: x.detach())

@@ -1,0 +1,40 @@
+"""Activations. Softmax has no kernel here: Paddle's treats every gap above 64 as 64."""
+
+import math
+
+from paddle import _C_ops as native
+
+from vinea._backends.paddle.backend import kernel, kernels
+from vinea._backends.paddle.tensors import Tensor, may_hold, select
+from vinea._core.dtypes import REAL_FLOATING, float64
+from vinea._core.kernel import VIA_FLOAT32
+from vinea._ops.nn import activations, rectifiers
+
+kernels(
+    {activations.sigmoid: native.sigmoid, activations.silu: native.silu, rectifiers.relu6: native.relu6},
+    dtypes=REAL_FLOATING,
+    via=VIA_FLOAT32,
+)
+
+
+def may_have_nan(x: Tensor) -> bool:
+    """Whether `x` may hold NaN. A total is the quickest way to look at every element."""
+    return may_hold(native.isnan(native.sum(x, [], None, False)))
+
+
+@kernel(rectifiers.relu, dtypes=REAL_FLOATING, via=VIA_FLOAT32)
+def relu(x: Tensor) -> Tensor:
+    # Paddle's turns NaN into 0.
+    return select(native.isnan(x), x, native.relu(x)) if may_have_nan(x) else native.relu(x)
+
+
+@kernel(
+    activations.gelu,
+    dtypes=REAL_FLOATING - {float64},
+    via=VIA_FLOAT32,
+    when=lambda x, approximate: approximate == "none",
+)
+def gelu(x: Tensor, approximate: str) -> Tensor:
+    # These four steps take half the time of Paddle's one.
+    odd = native.erf(native.scale(x, math.sqrt(0.5), 0.0, True))
+    return native.multiply(x, native.scale(odd, 0.5, 0.5, True))
