@@ -31,20 +31,33 @@ class Wrapper:
     @property
     def native(self) -> Any:
         """The framework's own array."""
-        view = self._view
-        if view is not None:
-            source = view.parent.native
-            if source is not view.source:
-                self._payload = view.read(source)
-                view.source = source
+        if self._view is not None:
+            for array, view in reversed(self._links()):
+                source = view.parent._payload
+                if source is not view.source:
+                    array._payload = view.read(source)
+                    view.source = source
         return self._payload
 
     def _rebind(self, payload: Any) -> None:
-        view = self._view
-        if view is not None:
-            view.parent._rebind(view.write(view.parent.native, payload))
-            view.source = view.parent.native
+        if self._view is None:
+            self._payload = payload
+            return
+        _ = self.native  # Brings the parents up to date.
+        links, payloads = self._links(), [payload]
+        for _array, view in links:
+            payloads.append(view.write(view.parent._payload, payloads[-1]))
         self._payload = payload
+        for (_array, view), whole in zip(links, payloads[1:], strict=True):
+            view.parent._payload = view.source = whole
+
+    def _links(self) -> list[tuple["Wrapper", View]]:
+        """Return the views from this one outwards. A loop of `x = x[1:]` makes too many to recurse on."""
+        links, array = [], self
+        while array._view is not None:
+            links.append((array, array._view))
+            array = array._view.parent
+        return links
 
 
 # `vn.Array` needs the ops for its operators, so it is defined after them and registered here.

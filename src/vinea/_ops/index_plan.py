@@ -13,7 +13,7 @@ from vinea._ops.checks import checked_indices
 from vinea._ops.conversion import asarray
 from vinea._ops.shaping import flat
 from vinea._shapes import Size, require, sym_max, sym_min, sym_where
-from vinea.errors import ArgumentError, DTypeError, IndexingError
+from vinea.errors import ArgumentError, DTypeError, IndexingError, ShapeError
 
 
 class Pick(NamedTuple):
@@ -79,12 +79,24 @@ def _as_item(item: Any) -> Any:
     is_array = backend_of(unwrap(item)) is not None and not isinstance(item, np.integer)
     if not is_array and not isinstance(item, (bool, list, tuple, range)):
         return _as_position(item)
-    array = asarray(item)
+    try:
+        array = asarray(_signed(item))
+    except (DTypeError, ShapeError) as error:
+        raise IndexingError(f"this {type(item).__name__} cannot be an index: {error}") from None
     if not is_array and array.size == 0:
         array = asarray(item, dtype=dtypes.int64)
     if array.dtype not in dtypes.INTEGRAL and array.dtype is not dtypes.bool_:
         raise IndexingError(f"an array that indexes must have integers or booleans, not {array.dtype}")
     return array
+
+
+def _signed(item: Any) -> Any:
+    """Return NumPy's unsigned indices as int64, which every backend can take. One too large stays too large."""
+    bare = unwrap(item)
+    owner = backend_of(bare)
+    if owner is None or owner.priority > 0 or owner.dtype_of(bare) not in dtypes.UNSIGNED:
+        return item
+    return np.minimum(bare.astype(np.uint64), dtypes.INTEGER_RANGE[dtypes.int64][1]).astype(np.int64)
 
 
 def _as_position(item: Any) -> Size:
@@ -127,12 +139,20 @@ def _slice(item: slice, size: Size) -> Pick:
         return sym_where(position < 0, sym_max(position + size, 0), sym_min(position, size))
 
     start = bound(item.start, 0)
-    return Pick(size, start, sym_max(bound(item.stop, size), start), -step if flipped else step, flipped)
+    step = -step if flipped else step
+    if isinstance(step, int) and isinstance(size, int) and step >= size:
+        # It takes at most one element, and may not fit the backend's integers.
+        return Pick(size, start, sym_min(sym_max(bound(item.stop, size), start), start + 1), 1, flipped)
+    return Pick(size, start, sym_max(bound(item.stop, size), start), step, flipped)
 
 
 def _lookup(array: Any, sizes: tuple[Size, ...], axis: int) -> Pick:
     if array.dtype is not dtypes.bool_:
-        return Pick(sizes[0], 0, sizes[0], array=checked_indices(array, sizes[0], f"axis {axis}"))
+        try:
+            return Pick(sizes[0], 0, sizes[0], array=checked_indices(array, sizes[0], f"axis {axis}"))
+        except IndexingError as error:
+            # Without the name of the op that checked, which the user never called.
+            raise IndexingError(getattr(error, "_reason", str(error))) from None
     for own, size in zip(array.shape, sizes, strict=True):
         require(
             own == size,

@@ -13,7 +13,7 @@ from vinea._core.scope import Scope
 from vinea._core.spec import product
 from vinea._core.wrapper import View, unwrap, wrap
 from vinea._ops import arithmetic
-from vinea._ops.casting import cast
+from vinea._ops.casting import cast, copy
 from vinea._ops.comparison import where
 from vinea._ops.conversion import asarray
 from vinea._ops.creation import full
@@ -56,7 +56,10 @@ def updated(x: Any, index: Any, value: Any, mode: str) -> Any:
     """Return the `vn.Array` `x` with `value` set at `index`, or combined with what is there."""
     scope = _scope_of(x, index, value)
     with scope:
-        return _write(_in_scope(x, scope), plan_index(x.shape, index), stored_as(value, x.dtype), mode)
+        plan = plan_index(x.shape, index)
+        if backend_of(unwrap(value)) is not None:
+            value = _beside(value, scope)
+        return _write(_in_scope(x, scope), plan, stored_as(value, x.dtype), mode)
 
 
 def stored_as(value: Any, dtype: DType) -> Any:
@@ -95,6 +98,11 @@ def _in_scope(x: Any, scope: Scope) -> Any:
     return wrap(adopt(unwrap(x), scope.backend, None) if scope.like is None else unwrap(x))
 
 
+def _beside(value: Any, scope: Scope) -> Any:
+    """Bring an assigned array to the backend and device of the array that takes it."""
+    return wrap(adopt(unwrap(value), scope.backend, scope.like))
+
+
 def _read(x: Any, plan: Plan) -> Any:
     part = _ranges(x, plan.picks)[-1]
     kept = [pick for pick in plan.picks if not pick.dropped]
@@ -117,6 +125,9 @@ def _write(x: Any, plan: Plan, value: Any, mode: str) -> Any:
         part = _write_selected(part, kept, plan.arrays_first, value, mode)
     else:
         part = _COMBINE[mode](part, _spread(value, shape))
+        if mode == "set" and stages[-1] is stages[0]:
+            # The value replaces everything, and whoever owns its memory may write to it later.
+            part = copy(part)
     part = with_shape(part, stages[-1].shape)
     for axis in reversed(range(len(plan.picks))):
         pick, whole = plan.picks[axis], stages[axis]

@@ -7,18 +7,19 @@ import paddle
 from paddle import _C_ops as native
 
 from vinea._backends.common import register_checks
+from vinea._backends.control import register_control
 from vinea._backends.paddle.layer import ProgramLayer
 from vinea._backends.paddle.process import use_cores
-from vinea._backends.paddle.tensors import CPU, TO_PADDLE, compact, place_of
+from vinea._backends.paddle.tensors import CPU, TO_PADDLE, compact, place_of, sizes_of
 from vinea._core import dtypes as groups
 from vinea._core.backend import Framework, NumpyArray, Runnable
-from vinea._core.dtypes import TO_NUMPY, DType, as_dtype
+from vinea._core.dtypes import FROM_NUMPY, TO_NUMPY, DType, as_dtype
 from vinea._core.kernel import KernelTable
-from vinea.errors import BackendError, UnsupportedError
+from vinea._core.spec import Spec
+from vinea.errors import BackendError, DTypeError
 
 # Paddle's dtypes are singletons, and slow to hash.
 _BY_IDENTITY = {id(stored): dtype for dtype, stored in TO_PADDLE.items()}
-_MOST_AXES = 9
 
 
 class PaddleBackend(Framework):
@@ -33,6 +34,9 @@ class PaddleBackend(Framework):
     def dtype_of(self, x: Any) -> DType:
         return _BY_IDENTITY.get(id(x.dtype)) or self.narrow(as_dtype(x.dtype))
 
+    def spec_of(self, x: Any) -> Spec:
+        return Spec(x.shape, self.dtype_of(x), x.strides, x.offset // x.element_size())
+
     def device_of(self, x: Any) -> str:
         place = x.place
         return f"gpu:{place.gpu_device_id()}" if place.is_gpu_place() else "cpu"
@@ -45,11 +49,8 @@ class PaddleBackend(Framework):
         return True
 
     def from_numpy(self, array: NumpyArray, device: str | None = None, *, copy: bool | None = None) -> Any:
-        dtype = self.narrow(as_dtype(array.dtype))
-        if array.ndim > _MOST_AXES:
-            raise UnsupportedError(
-                f"paddle arrays have at most {_MOST_AXES} axes, and this one has {array.ndim}; reshape it first"
-            )
+        dtype = self.narrow(FROM_NUMPY.get(array.dtype) or as_dtype(array.dtype))
+        sizes_of(array.shape)
         place = place_of(device)
         flags = array.flags
         shareable = flags.c_contiguous and flags.aligned and flags.writeable and isinstance(place, type(CPU))
@@ -84,6 +85,14 @@ class PaddleBackend(Framework):
     def to_device(self, x: Any, device: str) -> Any:
         return x if self.device_of(x) == device else x.to(device)
 
+    def narrow(self, dtype: DType) -> DType:
+        if dtype is groups.uint64:
+            raise DTypeError(
+                "paddle cannot store uint64; use int64. A sum or product of uint8 is uint64 too, "
+                'unless you pass dtype="int64"'
+            )
+        return super().narrow(dtype)
+
     def wrap_program(self, runnable: Runnable) -> Any:
         use_cores()
         return ProgramLayer(runnable)
@@ -93,3 +102,4 @@ BACKEND = PaddleBackend()
 kernel = BACKEND.kernels.register
 kernels = BACKEND.kernels.register_each
 register_checks(BACKEND)
+register_control(BACKEND)

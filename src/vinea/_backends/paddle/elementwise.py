@@ -8,6 +8,7 @@ from paddle import _C_ops as native
 
 from vinea._backends.paddle.backend import BACKEND, kernel, kernels
 from vinea._backends.paddle.tensors import (
+    LARGE,
     TO_PADDLE,
     VIA_32_BITS,
     Tensor,
@@ -22,10 +23,33 @@ from vinea._ops import arithmetic, casting, comparison, complex_numbers, roundin
 #: As `VIA_32_BITS`, for operators that do take booleans.
 VIA_32_BITS_OR_BOOL = {source: target for source, target in VIA_32_BITS.items() if source not in BOOL}
 
-kernel(arithmetic.add, via=VIA_FLOAT32, validates=True)(native.add)
-kernel(arithmetic.multiply, via=VIA_32_BITS_OR_BOOL, validates=True)(native.multiply)
-kernel(arithmetic.subtract, via=VIA_32_BITS, validates=True)(native.subtract)
-kernel(arithmetic.divide, via=VIA_FLOAT32, validates=True)(native.divide)
+
+def _broadcast_is_slow(x1: Tensor, x2: Tensor) -> bool:
+    """Paddle loops quickly only if the smaller operand's sizes match the larger's, up to trailing ones."""
+    small, large = sorted((tuple(x1.shape), tuple(x2.shape)), key=math.prod)
+    if math.prod(large) < LARGE:
+        return False
+    offset = len(large) - len(small)
+    while small and small[-1] == 1:
+        small = small[:-1]
+    return offset < 0 or small != large[offset : offset + len(small)]
+
+
+def _broadcasting(function: Callable[[Tensor, Tensor], Tensor]) -> Callable[[Tensor, Tensor], Tensor]:
+    """Expand the operands first where that is quicker, as it is tenfold for an attention mask."""
+
+    def run(x1: Tensor, x2: Tensor) -> Tensor:
+        if x2.shape and x1.shape != x2.shape and _broadcast_is_slow(x1, x2):
+            return function(*aligned(x1, x2))
+        return function(x1, x2)
+
+    return run
+
+
+kernel(arithmetic.add, via=VIA_FLOAT32, validates=True)(_broadcasting(native.add))
+kernel(arithmetic.multiply, via=VIA_32_BITS_OR_BOOL, validates=True)(_broadcasting(native.multiply))
+kernel(arithmetic.subtract, via=VIA_32_BITS, validates=True)(_broadcasting(native.subtract))
+kernel(arithmetic.divide, dtypes=REAL_FLOATING, via=VIA_FLOAT32, validates=True)(_broadcasting(native.divide))
 kernels({arithmetic.abs: native.abs}, via=VIA_32_BITS, validates=True)
 kernels({arithmetic.maximum: native.maximum, arithmetic.minimum: native.minimum}, via=VIA_32_BITS)
 kernels(
@@ -133,15 +157,6 @@ def pow(x1: Tensor, x2: Tensor) -> Tensor:
             squared = native.square(x1)
             return squared if exponent == 2 else native.multiply(squared, x1)
     return native.elementwise_pow(*aligned(x1, x2))
-
-
-@kernel(arithmetic.pow, dtypes=COMPLEX)
-def pow_complex(x1: Tensor, x2: Tensor) -> Tensor:
-    # Paddle takes exp(x2 * log(x1)), which loses digits in single precision and makes 0 ** 0 NaN.
-    base, exponent = aligned(native.cast(x1, paddle.complex128), native.cast(x2, paddle.complex128))
-    zero = constant(0, base)
-    trivial = native.bitwise_and(equal_complex(base, zero), equal_complex(exponent, zero))
-    return native.cast(native.elementwise_pow(select(trivial, constant(1, base), base), exponent), x1.dtype)
 
 
 @kernel(arithmetic.nextafter, dtypes=REAL_FLOATING - HALF, differentiable=False)

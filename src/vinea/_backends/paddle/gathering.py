@@ -20,19 +20,24 @@ from vinea._backends.paddle.tensors import (
     select,
     shaped,
 )
-from vinea._core.dtypes import float16, float32, float64, int32, int64
+from vinea._core.dtypes import float32, float64, int32, int64
 from vinea._core.kernel import VIA_FLOAT32
 from vinea._ops import gathering
 
 _COMBINERS = {"multiply": native.multiply, "min": native.minimum, "max": native.maximum}
 
 
-@kernel(gathering.gather, via={float16: float32})
+@kernel(gathering.gather)
 def gather(x: Tensor, indices: Tensor, axis: int) -> Tensor:
     shape = resized(x, axis, *indices.shape)
     if 0 in shape:
         return constant(0, x, shape)
-    return native.reshape(native.gather(x, native.reshape(indices, [-1]), axis), shape)
+    if x.dtype is not paddle.float16:
+        return shaped(native.gather(x, native.reshape(indices, [-1]), axis), shape)
+    # Paddle's gather has no float16. Moving the bits spares converting a whole table for a few rows.
+    if x.stop_gradient:
+        return native.view_dtype(gather(native.view_dtype(x, paddle.int16), indices, axis), x.dtype)
+    return native.cast(gather(native.cast(x, paddle.float32), indices, axis), x.dtype)
 
 
 @kernel(gathering.gather_along, dtypes=frozenset({float32, float64, int32, int64}), via=VIA_FLOAT32)

@@ -3,11 +3,13 @@
 import math
 from typing import Any
 
+import paddle
 from paddle import _C_ops as native
 
 from vinea._backends.paddle.backend import BACKEND, kernel
 from vinea._backends.paddle.elementwise import VIA_32_BITS_OR_BOOL
 from vinea._backends.paddle.tensors import (
+    LARGE,
     SAFE_RANK,
     TO_PADDLE,
     Tensor,
@@ -17,15 +19,16 @@ from vinea._backends.paddle.tensors import (
     positions,
     resized,
     shaped,
+    sizes_of,
     stretched,
 )
-from vinea._core.dtypes import DType
+from vinea._core.dtypes import DType, float32, float64, int32, int64
 from vinea._ops import creation, reinterpreting, shaping, slicing
 
 
 @kernel(creation.fill)
 def fill(shape: tuple[int, ...], value: Any, dtype: DType, device: str | None) -> Tensor:
-    return native.full(list(shape), value, TO_PADDLE[dtype], place_of(device))
+    return native.full(sizes_of(shape), value, TO_PADDLE[dtype], place_of(device))
 
 
 @kernel(creation.iota)
@@ -36,7 +39,7 @@ def iota(size: int, dtype: DType, device: str | None) -> Tensor:
 @kernel(shaping.reshaped, validates=True)
 def reshape(x: Tensor, shape: tuple[int, ...]) -> Tensor:
     if 0 not in shape and 0 not in x.shape:
-        return native.reshape(x, list(shape))
+        return native.reshape(x, sizes_of(shape))
     free = shape.count(-1)
     if 0 not in x.shape or free + (0 in shape) != 1 or min(shape) < -1:
         raise ValueError("the sizes do not fit")
@@ -45,6 +48,10 @@ def reshape(x: Tensor, shape: tuple[int, ...]) -> Tensor:
 
 @kernel(shaping.permute_dims)
 def permute_dims(x: Tensor, axes: tuple[int, ...]) -> Tensor:
+    if 2 < len(axes) <= SAFE_RANK and x.dtype is paddle.float32 and math.prod(x.shape) >= LARGE:
+        # Whatever reads a permuted view first copies it, up to 40 times more slowly than einsum does.
+        letters = "abcdef"[: len(axes)]
+        return native.einsum([x], f"{letters}->{''.join([letters[axis] for axis in axes])}")[0]
     return native.transpose(x, list(axes))
 
 
@@ -76,7 +83,18 @@ def concatenate(arrays: tuple[Tensor, ...], axis: int) -> Tensor:
     return native.concat(filled, axis)
 
 
-@kernel(reinterpreting.view_dtype, differentiable=False)
+@kernel(
+    slicing.pad_constant,
+    dtypes=frozenset({float32, float64, int32, int64}),
+    when=lambda x, widths, value: 0 < x.ndim <= SAFE_RANK,
+)
+def pad_constant(x: Tensor, widths: tuple[tuple[int, int], ...], value: Any) -> Tensor:
+    if 0 in x.shape:
+        return constant(value, x, [size + sum(pair) for size, pair in zip(x.shape, widths, strict=True)])
+    return native.pad(x, [width for pair in widths for width in pair], value)
+
+
+@kernel(reinterpreting.reinterpret, differentiable=False)
 def view_dtype(x: Tensor, dtype: DType) -> Tensor:
     target, shape = TO_PADDLE[BACKEND.narrow(dtype)], list(x.shape)
     x = x.detach()

@@ -15,6 +15,7 @@ from paddle import _C_ops as native
 from vinea._core import dtypes
 from vinea._core.dtypes import DType
 from vinea._core.kernel import VIA_FLOAT32
+from vinea.errors import UnsupportedError
 
 Tensor: TypeAlias = Any
 
@@ -31,6 +32,18 @@ VIA_32_BITS = {**VIA_INT32, **VIA_FLOAT32}
 
 #: Many operators, and more of their gradients, stop at this rank.
 SAFE_RANK = 6
+_MOST_AXES = 9
+#: From this many elements, a quicker loop repays the Python that chooses it.
+LARGE = 2048
+
+
+def sizes_of(shape: Sequence[int]) -> list[int]:
+    """Return a shape as Paddle takes it, or refuse one that it cannot hold."""
+    if len(shape) > _MOST_AXES:
+        raise UnsupportedError(
+            f"paddle arrays have at most {_MOST_AXES} axes, and this one needs {len(shape)}; merge some with reshape"
+        )
+    return list(shape)
 
 
 def place_of(device: str | None) -> Any:
@@ -42,7 +55,7 @@ def place_of(device: str | None) -> Any:
 
 def constant(value: Any, like: Tensor, shape: Sequence[int] = ()) -> Tensor:
     """Return a tensor of one value, with the dtype and place of `like`."""
-    return native.full(list(shape), value, like.dtype, like.place)
+    return native.full(sizes_of(shape), value, like.dtype, like.place)
 
 
 def positions(count: int, place: Any) -> Tensor:
@@ -58,7 +71,7 @@ def compact(x: Tensor) -> Tensor:
 
 def shaped(x: Tensor, shape: Sequence[int]) -> Tensor:
     """Reshape to sizes that fit. Paddle would read a 0 among them as "keep this size"."""
-    return constant(0, x, shape) if 0 in shape else native.reshape(x, list(shape))
+    return constant(0, x, shape) if 0 in shape else native.reshape(x, sizes_of(shape))
 
 
 def around(x: Tensor, axis: int) -> Tensor:

@@ -1,9 +1,12 @@
 """Kernels for exponentials, logarithms, roots, trigonometry and special functions."""
 
+import math
+
 import paddle
 from paddle import _C_ops as native
 
 from vinea._backends.paddle.backend import kernel, kernels
+from vinea._backends.paddle.elementwise import unit_signs
 from vinea._backends.paddle.tensors import Tensor, aligned, constant, may_hold, select
 from vinea._core.dtypes import COMPLEX, REAL_FLOATING
 from vinea._core.kernel import VIA_FLOAT32
@@ -11,9 +14,7 @@ from vinea._ops import special, transcendental
 
 kernels(
     {
-        transcendental.expm1: native.expm1,
         transcendental.log: native.log,
-        transcendental.log1p: native.log1p,
         transcendental.sin: native.sin,
         transcendental.cos: native.cos,
         transcendental.tan: native.tan,
@@ -27,7 +28,6 @@ kernels(
         transcendental.acosh: native.acosh,
         transcendental.atanh: native.atanh,
         special.erf: native.erf,
-        special.erfinv: native.erfinv,
         special.lgamma: native.lgamma,
         special.digamma: native.digamma,
     },
@@ -35,20 +35,26 @@ kernels(
     validates=True,
 )
 kernels(
-    {transcendental.log2: native.log2, transcendental.log10: native.log10},
+    {
+        transcendental.expm1: native.expm1,
+        transcendental.log1p: native.log1p,
+        transcendental.log2: native.log2,
+        transcendental.log10: native.log10,
+    },
     dtypes=REAL_FLOATING,
     via=VIA_FLOAT32,
     validates=True,
 )
-kernels({transcendental.exp: native.exp, transcendental.sqrt: native.sqrt}, dtypes=COMPLEX, validates=True)
+kernel(transcendental.sqrt, dtypes=COMPLEX, validates=True)(native.sqrt)
 
 
 @kernel(transcendental.exp, dtypes=REAL_FLOATING, via=VIA_FLOAT32, validates=True)
 def exp(x: Tensor) -> Tensor:
     # Paddle clamps the exponent near the smallest normal result, so that exp(-inf) is not zero.
-    tiny = native.less_than(x, constant(-87 if x.dtype is paddle.float32 else -708, x))
-    if not may_hold(tiny):
+    least = -87 if x.dtype is paddle.float32 else -708
+    if 0 in x.shape or (x.place.is_cpu_place() and native.min(x.detach(), [], False).item() >= least):
         return native.exp(x)
+    tiny = native.less_than(x, constant(least, x))
     roots = native.exp(select(tiny, native.scale(x, 0.5, 0.0, True), x))
     return native.multiply(roots, select(tiny, roots, constant(1, x)))
 
@@ -78,3 +84,20 @@ def erfc(x: Tensor) -> Tensor:
         squares = native.square(native.minimum(select(tail, wide, start), constant(30, wide)))
         result = select(tail, native.gammaincc(constant(0.5, wide, wide.shape), squares), result)
     return native.cast(result, x.dtype)
+
+
+@kernel(special.erfinv, via=VIA_FLOAT32, validates=True)
+def erfinv(x: Tensor) -> Tensor:
+    """Paddle inverts the normal distribution at `(1 + x) / 2`, which is exact only near -1, and clamps `x`."""
+    wide = native.cast(x, paddle.float64)
+    signs = unit_signs(wide)
+    size = native.multiply(wide, signs)
+    rough = native.scale(native.erfinv(native.scale(size, -1.0, 0.0, True)), -1.0, 0.0, True)
+    # One step of Newton's method restores the digits of a small result.
+    small = native.less_than(size, constant(0.5, size))
+    start = select(small, rough, constant(0, size))
+    slope = native.multiply(native.exp(native.square(start)), constant(math.sqrt(math.pi) / 2, size))
+    refined = native.subtract(start, native.multiply(native.subtract(native.erf(start), size), slope))
+    inside = native.less_equal(size, constant(1, size))
+    result = select(inside, select(small, refined, rough), constant(math.nan, size))
+    return native.cast(native.multiply(result, signs), x.dtype)
