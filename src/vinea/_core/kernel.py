@@ -31,6 +31,9 @@ class Kernel:
             only to explain a failure.
         compilable: It can run inside the backend's `compile`.
         differentiable: The framework's own autodiff passes through it.
+        when_values: A further predicate beside `when`, on the arrays themselves, asked at every eager
+            call. Where it is false, or the values cannot be read, the body runs.
+        when_traced: Stands in for `when_values` in a graph, judging by the nodes that made the operands.
     """
 
     function: Callable[..., Any]
@@ -40,6 +43,8 @@ class Kernel:
     validates: bool
     compilable: bool
     differentiable: bool
+    when_values: Callable[..., bool] | None = None
+    when_traced: Callable[..., Any] | None = None
 
 
 class KernelTable:
@@ -56,6 +61,8 @@ class KernelTable:
         dtypes: DTypes = groups.ALL,
         via: Mapping[DType, DType] | None = None,
         when: Callable[..., Any] | None = None,
+        when_values: Callable[..., bool] | None = None,
+        when_traced: Callable[..., Any] | None = None,
         versions: str | None = None,
         validates: bool = False,
         compilable: bool = True,
@@ -72,12 +79,22 @@ class KernelTable:
             raise TypeError(
                 f"{op.name} has a body, which serves other dtypes; via is for half precision only"
             )
+        if when_values is not None and (op.is_primitive or when is None):
+            raise TypeError(f"when_values needs `when` beside it, and a body for {op.name} to fall back on")
 
         def decorate(kernel: Function) -> Function:
             if versions is None or self._matches(versions):
                 direct = (dtypes & op.dtypes) - detours.keys()
                 entry = Kernel(
-                    kernel, frozenset(direct), detours, when, validates, compilable, differentiable
+                    kernel,
+                    frozenset(direct),
+                    detours,
+                    when,
+                    validates,
+                    compilable,
+                    differentiable,
+                    when_values,
+                    when_traced,
                 )
                 self._kernels.setdefault(op.name, []).append(entry)
                 op.routes.clear()

@@ -13,7 +13,7 @@ from vinea._core.op import Op, map_operand, map_results
 from vinea._core.region import Region
 from vinea._core.registry import register_symbolic
 from vinea._core.scope import Scope, compiling
-from vinea._core.spec import Spec
+from vinea._core.spec import Spec, UnknownSize
 from vinea._core.wrapper import unwrap, wrap
 from vinea._shapes import proved
 from vinea.errors import ConstraintError, DTypeError, UnsupportedError, VineaError
@@ -76,9 +76,14 @@ def candidates(op: Op, dtype: DType, backend: Framework) -> list[Kernel]:
     return kernels
 
 
-def choose(op: Op, kernels: Sequence[Kernel], specs: Sequence[Any]) -> Kernel | None:
-    """Return the first kernel whose predicate is sure to hold, or None for the body."""
+def choose(op: Op, kernels: Sequence[Kernel], specs: Sequence[Any], *, values: bool = False) -> Kernel | None:
+    """Return the first kernel whose predicate is sure to hold, or None for the body.
+
+    A kernel with `when_values` counts only with `values`, by which the caller undertakes to see to that.
+    """
     for kernel in kernels:
+        if kernel.when_values is not None and not values:
+            continue
         try:
             if kernel.when is None or proved(kernel.when(*specs)):
                 return kernel
@@ -87,6 +92,13 @@ def choose(op: Op, kernels: Sequence[Kernel], specs: Sequence[Any]) -> Kernel | 
     if op.is_primitive:
         raise UnsupportedError(f"this backend has no kernel for {op.name} with these arguments")
     return None
+
+
+def takes_values(op: Op, kernel: Kernel, args: Sequence[Any], backend: Backend) -> bool:
+    """Whether the kernel's predicate on values, if it has one, is seen to hold."""
+    if kernel.when_values is None:
+        return True
+    return all([backend.is_concrete(x) for x in op.operand_values(args)]) and kernel.when_values(*args)
 
 
 def run_body(op: Op, args: Sequence[Any], backend: Backend) -> Any:
@@ -217,14 +229,21 @@ def _choosing(op: Op, dtype: DType, kernels: Sequence[Kernel], backend: Framewor
     chosen: dict[Any, Kernel | None] = {}
 
     def decide(args: Sequence[Any]) -> Kernel | None:
-        specs = specs_of(op, args, backend)
+        try:
+            specs = specs_of(op, args, backend)
+        except UnsupportedError:
+            # Some sizes are unknown. A kernel that checks for itself needs none, and a body may not.
+            sure = [kernel for kernel in kernels if kernel.validates and kernel.when is None]
+            if op.is_primitive and not sure:
+                raise
+            return sure[0] if sure else None
         # Dynamo is too slow to trace a whole body just to check it, and PyTorch's kernels check their own.
         if not op.data_dependent and (op.is_primitive or not compiling()):
             try:
                 infer(op, specs)
             except DataDependent:
-                return choose(op, kernels, specs)
-        return choose(op, kernels, specs)
+                return choose(op, kernels, specs, values=True)
+        return choose(op, kernels, specs, values=True)
 
     def remembered(args: Sequence[Any]) -> Kernel | None:
         key = op.map_operands(lambda x: (backend.shape_of(x), backend.dtype_of(x)), args)
@@ -243,7 +262,7 @@ def _choosing(op: Op, dtype: DType, kernels: Sequence[Kernel], backend: Framewor
         if not op.is_primitive and bodies_forced():
             return run_body(op, args, backend)
         kernel = decide(args) if compiling() else remembered(args)
-        if kernel is None:
+        if kernel is None or (kernel.when_values is not None and not takes_values(op, kernel, args, backend)):
             return run_body(op, args, backend)
         if dtype in kernel.dtypes:
             results = kernel.function(*args)
@@ -256,11 +275,9 @@ def _choosing(op: Op, dtype: DType, kernels: Sequence[Kernel], backend: Framewor
 
 def _known_shape(x: Any, backend: Backend) -> tuple[Any, ...]:
     shape = backend.shape_of(x)
-    if any([size is None for size in shape]):
-        raise UnsupportedError(
-            "this op needs the sizes of its operands, and some are unknown while the framework traces; "
-            "trace with full shapes, or use vn.export with vn.Dim for sizes that vary"
-        )
+    for size in shape:
+        if isinstance(size, UnknownSize):
+            size.refuse()
     return shape
 
 

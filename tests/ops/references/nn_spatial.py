@@ -1,5 +1,7 @@
 """References for convolution, pooling and resizing: PyTorch's own functions, in 64 bits."""
 
+import warnings
+
 import numpy as np
 
 from tests.ops.references import reference
@@ -24,7 +26,10 @@ def by_torch(function):
             return value.clip(-(2.0**63)).astype("int64").astype(x.dtype) if is_data else value
 
         args, kwargs = map_nest(tensor, ((x, *args), kwargs))
-        return map_nest(array, function(torch.nn.functional, *args, **kwargs))
+        with warnings.catch_warnings():
+            # PyTorch warns that the default of align_corners once changed.
+            warnings.simplefilter("ignore", UserWarning)
+            return map_nest(array, function(torch.nn.functional, *args, **kwargs))
 
     return run
 
@@ -73,11 +78,46 @@ def _window_sum(functional, x, size, stride, padding, dilation, channels_last):
     return _convolve(functional, x, ones, None, stride, padding, dilation, channels, channels_last)
 
 
+def _convolve_transposed(functional, x, weight, bias, stride, padding, output_padding, dilation, groups):
+    function = getattr(functional, f"conv_transpose{len(stride)}d")
+    return function(x, weight, bias, stride, padding, output_padding, groups, dilation)
+
+
+def _resample(functional, x, sizes, scales, mode, align_corners, antialias):
+    names = {"linear": ("linear", "bilinear", "trilinear")[len(sizes) - 1], "cubic": "bicubic"}
+    return functional.interpolate(
+        x, None if scales else sizes, scales, names.get(mode, mode), align_corners or None, None, antialias
+    )
+
+
+def _unpool(rank):
+    """PyTorch gives the shape. Its kernel races on equal indices, so a loop writes the values."""
+
+    def run(x, indices, kernel_size, *args, **kwargs):
+        zeros = np.zeros(x.shape), np.zeros(x.shape, "int64")
+        shape = namesake(f"max_unpool{rank}d")(*zeros, _each(kernel_size, rank), *args, **kwargs).shape
+        result = np.zeros(shape, x.dtype)
+        for place in np.ndindex(x.shape):
+            result[place[:-rank]].flat[indices[place]] = x[place]
+        return result
+
+    return run
+
+
 reference("conv1d", "conv2d", "conv3d")(by_torch(_conv))
 reference("convolve")(by_torch(_convolve))
 reference("window_max")(by_torch(_window_max))
 reference("window_sum")(by_torch(_window_sum))
 
-for _family in ("max_pool", "avg_pool", "adaptive_max_pool", "adaptive_avg_pool"):
+for _family in ("max_pool", "avg_pool", "adaptive_max_pool", "adaptive_avg_pool", "conv_transpose"):
     for _rank in (1, 2, 3):
         reference(f"{_family}{_rank}d")(namesake(f"{_family}{_rank}d"))
+for _rank in (1, 2, 3):
+    reference(f"max_unpool{_rank}d")(_unpool(_rank))
+for _name in ("interpolate", "grid_sample", "affine_grid", "pixel_shuffle", "pixel_unshuffle"):
+    reference(_name)(namesake(_name))
+reference("unfold_patches")(namesake("unfold"))
+reference("fold_patches")(namesake("fold"))
+reference("pad_last_axes")(namesake("pad"))
+reference("resample")(by_torch(_resample))
+reference("convolve_transposed")(by_torch(_convolve_transposed))

@@ -9,7 +9,7 @@ from vinea._backends.numpy.backend import kernel
 from vinea._backends.numpy.movement import pad_constant
 from vinea._core.backend import NumpyArray
 from vinea._core.kernel import VIA_FLOAT32
-from vinea._ops.nn import convolution
+from vinea._ops.nn import convolution, transposed_convolution
 
 Ints = tuple[int, ...]
 Pairs = tuple[tuple[int, int], ...]
@@ -102,3 +102,33 @@ def _channels_first(windows: NumpyArray, weight: NumpyArray, groups: int) -> Num
         target = result[batch, ..., rows.start * row_size : rows.stop * row_size]
         np.matmul(matrices, part.reshape(len(part), groups, matrices.shape[-1], -1), out=target)
     return result.reshape(images, filters, *counts)
+
+
+@kernel(transposed_convolution.convolve_transposed, via=VIA_FLOAT32)
+def convolve_transposed(
+    x: NumpyArray,
+    weight: NumpyArray,
+    bias: NumpyArray | None,
+    stride: Ints,
+    padding: Ints,
+    output_padding: Ints,
+    dilation: Ints,
+    groups: int,
+) -> NumpyArray:
+    images, channels, *sizes = x.shape
+    filters, taps = weight.shape[1] * groups, weight.shape[2:]
+    options = zip(sizes, taps, stride, dilation, output_padding, strict=True)
+    whole = [(size - 1) * step + (width - 1) * gap + 1 + extra for size, width, step, gap, extra in options]
+    result = np.zeros((images, filters, *whole), x.dtype)
+    columns = np.ascontiguousarray(x).reshape(images, groups, channels // groups, math.prod(sizes))
+    matrices = np.ascontiguousarray(
+        np.moveaxis(weight.reshape(groups, channels // groups, filters // groups, -1), (3, 2), (0, 2))
+    )
+    for matrix, tap in zip(matrices, np.ndindex(taps), strict=True):
+        places = zip(tap, dilation, sizes, stride, strict=True)
+        target = result[
+            (..., *[slice(at * gap, at * gap + size * step, step) for at, gap, size, step in places])
+        ]
+        target += np.matmul(matrix, columns).reshape(target.shape)
+    result = result[(..., *[slice(cut, size - cut) for cut, size in zip(padding, whole, strict=True)])]
+    return result if bias is None else result + bias.reshape(-1, *[1] * len(sizes))

@@ -1,12 +1,15 @@
 """Convolutions."""
 
+from typing import Any
+
 import paddle
 from paddle.nn import functional
 
 from vinea._backends.paddle.backend import kernel
 from vinea._core.dtypes import REAL_FLOATING
 from vinea._core.kernel import VIA_FLOAT32
-from vinea._ops.nn import convolution
+from vinea._ops.nn import convolution, transposed_convolution
+from vinea._shapes import Condition, all_of
 
 Ints = tuple[int, ...]
 Pairs = tuple[tuple[int, int], ...]
@@ -33,3 +36,27 @@ def convolve(
         conv = functional.conv2d if len(stride) == 2 else functional.conv3d
         result = conv(x, weight, bias, list(stride), widths, list(dilation), groups)
     return paddle.moveaxis(result, 1, -1) if channels_last else result
+
+
+def _transposes(
+    x: Any, weight: Any, bias: Any, stride: Ints, padding: Ints, extra: Ints, *_rest: Any
+) -> Condition:
+    return all_of([x.size > 0, *[added < step for added, step in zip(extra, stride, strict=True)]])
+
+
+@kernel(transposed_convolution.convolve_transposed, dtypes=REAL_FLOATING, via=VIA_FLOAT32, when=_transposes)
+def convolve_transposed(
+    x: paddle.Tensor,
+    weight: paddle.Tensor,
+    bias: paddle.Tensor | None,
+    stride: Ints,
+    padding: Ints,
+    output_padding: Ints,
+    dilation: Ints,
+    groups: int,
+) -> paddle.Tensor:
+    options = {"stride": stride, "padding": padding, "output_padding": output_padding, "dilation": dilation}
+    conv = (functional.conv1d_transpose, functional.conv2d_transpose, functional.conv3d_transpose)[
+        len(stride) - 1
+    ]
+    return conv(x, weight, bias, groups=groups, **{name: list(values) for name, values in options.items()})

@@ -1,11 +1,14 @@
 """Convolutions. TensorFlow's CPU kernels take the channels last, so the other layout is transposed."""
 
+from typing import Any
+
 import tensorflow as tf
 
 from vinea._backends.tensorflow.backend import kernel
 from vinea._core.dtypes import REAL_FLOATING
 from vinea._core.kernel import VIA_FLOAT32
-from vinea._ops.nn import convolution
+from vinea._ops.nn import convolution, transposed_convolution
+from vinea._shapes import Condition, all_of
 
 Ints = tuple[int, ...]
 Pairs = tuple[tuple[int, int], ...]
@@ -86,3 +89,31 @@ def _explicit(padding: Pairs) -> str | list[list[int]]:
 
 def _every(x: tf.Tensor, stride: Ints) -> tf.Tensor:
     return x if max(stride) == 1 else x[(slice(None), *[slice(None, None, step) for step in stride])]
+
+
+def _is_plain(
+    x: Any, weight: Any, bias: Any, stride: Ints, padding: Ints, extra: Ints, dilation: Ints, groups: int
+) -> Condition:
+    return all_of([x.size > 0, groups == 1, *[gap == 1 for gap in dilation]])
+
+
+@kernel(transposed_convolution.convolve_transposed, dtypes=REAL_FLOATING, via=VIA_FLOAT32, when=_is_plain)
+def convolve_transposed(
+    x: tf.Tensor,
+    weight: tf.Tensor,
+    bias: tf.Tensor | None,
+    stride: Ints,
+    padding: Ints,
+    output_padding: Ints,
+    dilation: Ints,
+    groups: int,
+) -> tf.Tensor:
+    options = zip(x.shape[2:], weight.shape[2:], stride, output_padding, strict=True)
+    whole = [(size - 1) * step + width + extra for size, width, step, extra in options]
+    filters = tf.transpose(weight, [*range(2, len(stride) + 2), 1, 0])
+    shape = (x.shape[0], *whole, weight.shape[1])
+    result = tf.nn.conv_transpose(to_channels_last(x), filters, shape, stride, "VALID")
+    result = result[
+        (slice(None), *[slice(cut, size - cut) for cut, size in zip(padding, whole, strict=True)])
+    ]
+    return to_channels_first(result if bias is None else tf.nn.bias_add(result, bias))

@@ -5,7 +5,7 @@ from torch.nn import functional
 
 from vinea._backends.torch.backend import kernel
 from vinea._core.dtypes import REAL_FLOATING
-from vinea._ops.nn import convolution
+from vinea._ops.nn import convolution, transposed_convolution
 
 Ints = tuple[int, ...]
 Pairs = tuple[tuple[int, int], ...]
@@ -43,3 +43,17 @@ def _convolution(x: torch.Tensor, *arguments: object) -> torch.Tensor:
     cudnn = torch.backends.cudnn
     deterministic = cudnn.deterministic or torch.are_deterministic_algorithms_enabled()
     return torch._convolution(x, *arguments, cudnn.benchmark, deterministic, cudnn.enabled, False)
+
+
+@kernel(transposed_convolution.convolve_transposed, dtypes=REAL_FLOATING)
+def convolve_transposed(
+    x: torch.Tensor,
+    weight: torch.Tensor,
+    bias: torch.Tensor | None,
+    stride: Ints,
+    padding: Ints,
+    output_padding: Ints,
+    dilation: Ints,
+    groups: int,
+) -> torch.Tensor:
+    return _convolution(x, weight, bias, stride, padding, dilation, True, output_padding, groups)

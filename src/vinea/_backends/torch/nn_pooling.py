@@ -1,6 +1,7 @@
 """Pooling."""
 
 import math
+from functools import partial
 from typing import Any
 
 import torch
@@ -8,9 +9,11 @@ from torch.nn import functional
 
 from vinea._backends.torch.backend import kernel, kernels
 from vinea._backends.torch.nn_convolution import Ints, Pairs, pad_beyond
-from vinea._core.dtypes import REAL_FLOATING
+from vinea._core.dtypes import REAL_FLOATING, int64
 from vinea._core.kernel import VIA_FLOAT32
-from vinea._ops.nn import adaptive_pooling, fixed_pooling, pooling
+from vinea._core.spec import product
+from vinea._ops.nn import adaptive_pooling, fixed_pooling, pooling, unpooling
+from vinea._ops.nn.spatial import per_axis
 from vinea._shapes import Condition, all_of
 
 
@@ -72,3 +75,50 @@ def window_sum(
 
 def _native_padding(size: Ints, padding: Pairs) -> list[int]:
     return [min(*pair, width // 2) for width, pair in zip(size, padding, strict=True)]
+
+
+def _unpools(rank: int, x: Any, indices: Any, *options: Any) -> Condition:
+    spelled_out = [len(option) in (rank, rank + 2) for option in options if isinstance(option, tuple)]
+    sized = options[-1] is None or isinstance(options[-1], tuple)
+    return all_of([x.size > 0, indices.dtype is int64, sized, *spelled_out])
+
+
+def _are_distinct(rank: int, x: torch.Tensor, indices: torch.Tensor, *options: Any) -> bool:
+    """Whether each plane's indices differ and are in range. PyTorch's threads race to write equal ones."""
+    area = math.prod(unpooling.unpooled_sizes(rank, x, *options))
+    rows = indices.flatten(-rank)
+    least, greatest = torch.aminmax(rows)
+    if least < 0 or greatest >= area:
+        return False
+    hit = rows.new_zeros((*rows.shape[:-1], area), dtype=torch.bool).scatter_(-1, rows, True)
+    return bool(hit.count_nonzero() == rows.numel())
+
+
+def _come_from_disjoint_windows(rank: int, x: Any, indices: Any, *options: Any) -> Condition:
+    """Whether a pool made the indices, from windows that share no element and a plane that fits the result."""
+    if (
+        indices.node is None
+        or indices.node.op.name != f"max_pool{rank}d"
+        or indices is indices.node.results[0]
+    ):
+        return False
+    source, kernel_size, stride, padding, dilation = indices.node.args[:5]
+    size, stride, _ = fixed_pooling.window_steps(rank, kernel_size, stride, padding)
+    fits = product(source.shape[-rank:]) <= product(unpooling.unpooled_sizes(rank, x, *options))
+    dense = [gap == 1 for gap in per_axis("dilation", dilation, rank, 1)]
+    return all_of([fits, *dense, *[width <= step for width, step in zip(size, stride, strict=True)]])
+
+
+for _rank, _op, _native in [
+    (1, unpooling.max_unpool1d, functional.max_unpool1d),
+    (2, unpooling.max_unpool2d, functional.max_unpool2d),
+    (3, unpooling.max_unpool3d, functional.max_unpool3d),
+]:
+    kernel(
+        _op,
+        dtypes=REAL_FLOATING,
+        via=VIA_FLOAT32,
+        when=partial(_unpools, _rank),
+        when_values=partial(_are_distinct, _rank),
+        when_traced=partial(_come_from_disjoint_windows, _rank),
+    )(_native)

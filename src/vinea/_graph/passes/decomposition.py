@@ -10,7 +10,7 @@ from vinea._core.op import Op
 from vinea._graph.graph import Graph
 from vinea._graph.rewriting import rewrite
 from vinea._graph.tracer import TRACER
-from vinea._shapes import ShapeEnv, current_env
+from vinea._shapes import ShapeEnv, current_env, proved
 
 
 def decompose(graph: Graph, keep: Callable[[Op], bool] = lambda op: False) -> Graph:
@@ -46,4 +46,9 @@ def kernel_for(op: Op, args: Sequence[Any], backend: Framework) -> Kernel | None
     # Without the example's sizes, a predicate that branches on a size fails rather than follow them.
     outer = current_env()
     with ShapeEnv(facts=outer.facts if outer else ()):
-        return routes.choose(op, kernels, op.map_operands(lambda value: value.spec, args))
+        vouched = [
+            kernel
+            for kernel in kernels
+            if kernel.when_values is None or (kernel.when_traced and proved(kernel.when_traced(*args)))
+        ]
+        return routes.choose(op, vouched, op.map_operands(lambda value: value.spec, args), values=True)

@@ -24,18 +24,22 @@ from vinea._shapes import Size, require, same_size, sym_max
 from vinea.errors import ArgumentError, ShapeError
 
 
-def _small(*shape: int) -> Random:
+def small_values(*shape: int) -> Random:
     """Stand for values whose sums of products fit every integer dtype."""
     return Random(shape, -1, 2)
 
 
 def _layouts(x: tuple[int, ...], weight: tuple[int, ...], bias: bool, *options: Any) -> list[Sample]:
     """Return one call of `convolve` with the channels first, and one with them last."""
-    offsets = _small(weight[0]) if bias else None
+    offsets = small_values(weight[0]) if bias else None
     return [
-        Sample(_small(*x), _small(*weight), offsets, *options, False),
+        Sample(small_values(*x), small_values(*weight), offsets, *options, False),
         Sample(
-            _small(x[0], *x[2:], x[1]), _small(*weight[2:], weight[1], weight[0]), offsets, *options, True
+            small_values(x[0], *x[2:], x[1]),
+            small_values(*weight[2:], weight[1], weight[0]),
+            offsets,
+            *options,
+            True,
         ),
     ]
 
@@ -109,15 +113,15 @@ def _grouped_product(windows: Any, weight: Any, rows: Size, groups: Size) -> Any
 
 def _samples(rank: int) -> list[Sample]:
     sizes, kernel = (7, 5, 4)[:rank], (3, 2, 2)[:rank]
-    x, weight = _small(2, 4, *sizes), _small(2, 4, *kernel)
+    x, weight = small_values(2, 4, *sizes), small_values(2, 4, *kernel)
     return [
-        Sample(x, weight, _small(2)),
-        Sample(_small(4, *sizes), _small(6, 2, *kernel), None, 2, 1, 1, 2),
+        Sample(x, weight, small_values(2)),
+        Sample(small_values(4, *sizes), small_values(6, 2, *kernel), None, 2, 1, 1, 2),
         Sample(x, weight, padding="same", dilation=2),
         Sample(x, weight, padding="same", stride=(2, 3, 2)[:rank]),
         Sample(x, weight, padding="valid", stride=[2]),
-        Sample(x, _small(2, 3, *kernel)).raises(ShapeError),
-        Sample(x, weight, _small(3)).raises(ShapeError),
+        Sample(x, small_values(2, 3, *kernel)).raises(ShapeError),
+        Sample(x, weight, small_values(3)).raises(ShapeError),
         Sample(x, weight, dilation=4).raises(ShapeError),
         Sample(x, weight, stride=0).raises(ArgumentError),
         Sample(x, weight, padding="full").raises(ArgumentError),

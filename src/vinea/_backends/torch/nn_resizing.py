@@ -1,0 +1,61 @@
+"""Resizing, sampling, padding and patches."""
+
+from typing import Any
+
+import torch
+from torch.nn import functional
+
+from vinea._backends.torch.backend import kernel, kernels
+from vinea._backends.torch.nn_convolution import Ints
+from vinea._core.dtypes import REAL_FLOATING, float64
+from vinea._core.kernel import VIA_FLOAT32
+from vinea._ops.nn import padding, patches, resampling, sampling_grids
+from vinea._shapes import Condition, all_of
+
+
+def _resamples(
+    x: Any, sizes: Ints, scales: Any, mode: str, align_corners: bool, antialias: bool
+) -> Condition:
+    """With a scale, or in float64, the nearest pixel depends on the device and the memory layout."""
+    if mode in resampling.NEAREST:
+        return all_of([x.size > 0, scales is None, x.dtype is not float64])
+    # Only recent versions have Lanczos, and only on a CPU.
+    return all_of([x.size > 0, mode != "lanczos"])
+
+
+@kernel(resampling.resample, dtypes=REAL_FLOATING, via=VIA_FLOAT32, when=_resamples)
+def resample(
+    x: torch.Tensor, sizes: Ints, scales: Any, mode: str, align_corners: bool, antialias: bool
+) -> torch.Tensor:
+    names = {"linear": ("linear", "bilinear", "trilinear")[len(sizes) - 1], "cubic": "bicubic"}
+    size = sizes if scales is None else None
+    return functional.interpolate(
+        x, size, scales, names.get(mode, mode), align_corners or None, None, antialias
+    )
+
+
+@kernel(sampling_grids.grid_sample, via=VIA_FLOAT32)
+def grid_sample(
+    x: torch.Tensor, grid: torch.Tensor, mode: str, padding_mode: str, align_corners: bool | None
+) -> torch.Tensor:
+    return functional.grid_sample(x, grid, mode, padding_mode, bool(align_corners))
+
+
+def _pads(x: Any, pad: Ints, mode: str, value: Any) -> Condition:
+    fits = mode in ("reflect", "replicate") and len(pad) in (2, 4, 6) and x.ndim - len(pad) // 2 in (1, 2)
+    return all_of([fits, x.size > 0, *[width >= 0 for width in pad]])
+
+
+kernel(padding.pad, dtypes=REAL_FLOATING, via=VIA_FLOAT32, when=_pads)(functional.pad)
+
+
+def _is_spelled_out(x: Any, *options: Any) -> Condition:
+    return all_of([x.size > 0, *[len(option) == 2 for option in options if isinstance(option, tuple)]])
+
+
+kernels(
+    {patches.unfold: functional.unfold, patches.fold: functional.fold},
+    dtypes=REAL_FLOATING,
+    via=VIA_FLOAT32,
+    when=_is_spelled_out,
+)
