@@ -35,7 +35,7 @@ _HOMES = {
 
 def get_backend(name: str) -> Framework:
     """Return a backend by name, importing its framework if need be."""
-    if compiling():
+    if name == "torch" and compiling():
         return _compiled_backend()
     if not isinstance(name, str) or name not in DISTRIBUTIONS:
         raise BackendError(f"there is no backend named {name!r}; use one of {', '.join(BACKEND_NAMES)}")
@@ -71,7 +71,7 @@ def creation_backend(name: str | None = None) -> Backend:
     scope = current_scope()
     if scope is not None and (name is None or isinstance(scope.backend, SymbolicBackend)):
         return scope.backend
-    return get_backend(name or "numpy")
+    return get_backend(name or ("torch" if compiling() else "numpy"))
 
 
 def _find_owner(x: object) -> Framework | None:
@@ -88,6 +88,6 @@ def _find_owner(x: object) -> Framework | None:
 
 def _compiled_backend() -> Framework:
     # Under torch.compile every array is a tensor. Dynamo runs an import statement but not importlib.
-    from vinea._backends.torch import BACKEND
+    from vinea._backends.torch.dynamo_operators import BACKEND
 
     return BACKEND

@@ -18,6 +18,8 @@ _OVERFLOW: dict[DType, float] = {
     dtypes.float32: 2.0**128 - 2.0**103,
     dtypes.float64: 2**1024 - 2**970,
 }
+# What `torch.export` puts in place of a size, and of a number computed from one.
+_TORCH_SYMBOLS = {"SymInt": dtypes.int64, "SymFloat": dtypes.float32}
 
 
 def scalar_dtype(value: object) -> DType | None:
@@ -31,7 +33,7 @@ def scalar_dtype(value: object) -> DType | None:
     # Of NumPy's scalars only float64 counts as Python's, though complex128 also derives from it.
     if isinstance(value, complex) and not isinstance(value, np.generic):
         return dtypes.complex64
-    return None
+    return _TORCH_SYMBOLS.get(type(value).__name__)
 
 
 def result_dtype(arrays: Iterable[DType], scalars: Iterable[DType] = ()) -> DType | None:
@@ -55,6 +57,8 @@ def fit_scalar(value: Any, dtype: DType) -> Any:
             if dtype.bits < 32:
                 fits = (value >= low) & (value <= high)
             require(fits, lambda: f"{value} does not fit {dtype}", DTypeError)
+        return value
+    if type(value).__name__ in _TORCH_SYMBOLS and dtype.bits >= 32:
         return value
     if dtype in dtypes.COMPLEX:
         part = dtypes.real_of(dtype)

@@ -13,33 +13,49 @@ from vinea._ops.rules import require_shape
 
 Method = Callable[[Any, Any], Any]
 
+# Methods close over an op's name and find it here: Dynamo cannot follow an op in a method's closure.
+_OPS: dict[str, Method] = {}
+
+
+def _listed(op: Method) -> str:
+    _OPS[op.__name__] = op
+    return op.__name__
+
 
 def _is_operand(value: Any) -> bool:
     return isinstance(value, Wrapper) or scalar_dtype(value) is not None or backend_of(value) is not None
 
 
 def _forward(op: Method) -> Method:
-    return lambda self, other: op(self, other) if _is_operand(other) else NotImplemented
+    name = _listed(op)
+    return lambda self, other: _OPS[name](self, other) if _is_operand(other) else NotImplemented
 
 
 def _equality(op: Method) -> Method:
+    name = _listed(op)
+
     # Python would answer a list with a plain False, so let the op refuse it.
     def method(self: Any, other: Any) -> Any:
-        return op(self, other) if _is_operand(other) or isinstance(other, (list, tuple)) else NotImplemented
+        return (
+            _OPS[name](self, other)
+            if _is_operand(other) or isinstance(other, (list, tuple))
+            else NotImplemented
+        )
 
     return method
 
 
 def _arithmetic(op: Method) -> tuple[Method, Method, Method]:
     """Return an operator's forward, reflected and in-place methods."""
+    name = _listed(op)
 
     def reflected(self: Any, other: Any) -> Any:
-        return op(other, self) if _is_operand(other) else NotImplemented
+        return _OPS[name](other, self) if _is_operand(other) else NotImplemented
 
     def in_place(self: Any, other: Any) -> Any:
         if not _is_operand(other):
             return NotImplemented
-        result = op(self, other)
+        result = _OPS[name](self, other)
         require_shape("the result of an in-place operator", result, self.shape)
         with Scope(result._backend):
             self._rebind(stored_as(result, self.dtype).native)

@@ -12,7 +12,7 @@ from vinea._core.dispatch import adopt, common_backend, first_array
 from vinea._core.entry import unconverted
 from vinea._core.nest import leaves, map_nest
 from vinea._core.registry import backend_of, creation_backend, get_backend
-from vinea._core.scope import Scope
+from vinea._core.scope import Scope, compiling
 from vinea._core.wrapper import Wrapper, unwrap, wrap
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -60,6 +60,9 @@ def portable(function: Function) -> Function:
             return results
         return map_nest(unwrap, results)
 
+    if not compiling():
+        # Dynamo keeps its graphs, and its verdict on a frame that it gave up on, with the code object.
+        wrapper.__code__ = wrapper.__code__.replace(co_name=wrapper.__name__)
     return cast(Function, unconverted(wrapper))
 
 

@@ -7,12 +7,14 @@ import torch
 from torch.utils import _pytree
 
 from vinea._backends.common import register_checks
+from vinea._backends.control import register_control
 from vinea._backends.torch import exchange
 from vinea._backends.torch.module import ProgramModule
 from vinea._backends.torch.tensors import FROM_TORCH, TO_TORCH, Tensor, is_readable, storable, torch_device
 from vinea._core.backend import Framework, NumpyArray, Runnable, unreadable
 from vinea._core.dtypes import ALL, DType, listed
 from vinea._core.kernel import KernelTable
+from vinea._core.spec import Spec
 from vinea._ops.array import Array
 from vinea.errors import DTypeError
 
@@ -44,6 +46,9 @@ class TorchBackend(Framework):
         if x.is_nested:
             raise _refusal(x)
         return tuple(x.shape)
+
+    def spec_of(self, x: Any) -> Spec:
+        return Spec(self.shape_of(x), self.dtype_of(x), x.stride(), x.storage_offset())
 
     def device_of(self, x: Any) -> str:
         device = x.device
@@ -107,6 +112,7 @@ BACKEND = TorchBackend()
 kernel = BACKEND.kernels.register
 kernels = BACKEND.kernels.register_each
 register_checks(BACKEND)
+register_control(BACKEND)
 
 _pytree.register_pytree_node(
     Array,

@@ -41,9 +41,7 @@ _EVERY_DTYPE: dict[Any, Any] = {
     special.erf: torch.erf,
     special.erfc: torch.erfc,
     transcendental.exp: torch.exp,
-    transcendental.expm1: torch.expm1,
     transcendental.log: torch.log,
-    transcendental.log1p: torch.log1p,
     transcendental.sqrt: torch.sqrt,
     transcendental.sin: torch.sin,
     transcendental.cos: torch.cos,
@@ -51,8 +49,6 @@ _EVERY_DTYPE: dict[Any, Any] = {
     transcendental.asin: torch.asin,
     transcendental.acos: torch.acos,
     transcendental.atan: torch.atan,
-    transcendental.sinh: torch.sinh,
-    transcendental.cosh: torch.cosh,
     transcendental.tanh: torch.tanh,
     transcendental.asinh: torch.asinh,
     transcendental.acosh: torch.acosh,
@@ -66,6 +62,8 @@ _REAL_FLOATING: dict[Any, Any] = {
     rounding.trunc: torch.trunc,
     rounding.round: torch.round,
     arithmetic.reciprocal: torch.reciprocal,
+    transcendental.expm1: torch.expm1,
+    transcendental.log1p: torch.log1p,
     transcendental.log2: torch.log2,
     transcendental.log10: torch.log10,
 }
@@ -85,7 +83,6 @@ _BY_PARTS: dict[Any, Any] = {
 _BY_VALUE = {
     arithmetic.maximum: torch.maximum,
     arithmetic.minimum: torch.minimum,
-    arithmetic.pow: torch.pow,
     bitwise.bitwise_right_shift: torch.bitwise_right_shift,
     comparison.less: torch.lt,
     comparison.less_equal: torch.le,
@@ -106,6 +103,8 @@ kernels(_WRAPPING, via=VIA_SIGNED, validates=True)
 kernels(_BY_PARTS, dtypes=ALL - COMPLEX, via=VIA_SIGNED, validates=True)
 kernels(_BY_VALUE, dtypes=COMPUTED, via=VIA_WIDER, validates=True)
 kernels(_COMPOSITES, dtypes=COMPUTED, validates=True)
+kernels({transcendental.sinh: torch.sinh, transcendental.cosh: torch.cosh}, dtypes=COMPLEX, validates=True)
+kernel(arithmetic.pow, dtypes=COMPUTED - COMPLEX, via=VIA_WIDER, validates=True)(torch.pow)
 kernel(arithmetic.abs, dtypes=COMPUTED, validates=True)(torch.abs)
 kernel(arithmetic.abs, dtypes=WIDE_UNSIGNED, validates=True)(torch.clone)
 kernel(arithmetic.square, dtypes=FLOATING, validates=True)(torch.square)
@@ -126,6 +125,35 @@ def complex_subtract(x1: Tensor, x2: Tensor) -> Tensor:
 def complex_negative(x: Tensor) -> Tensor:
     # PyTorch subtracts from zero, which loses the sign of a zero.
     return torch.complex(-x.real, -x.imag)
+
+
+@kernel(arithmetic.pow, dtypes=COMPLEX, validates=True)
+def complex_pow(x1: Tensor, x2: Tensor) -> Tensor:
+    # PyTorch gives NaN for 0 ** 0.
+    return torch.pow(torch.where((x1 == 0) & (x2 == 0), 1, x1), x2)
+
+
+@kernel(transcendental.expm1, dtypes=COMPLEX, validates=True)
+def complex_expm1(x: Tensor) -> Tensor:
+    # PyTorch's formula multiplies infinity by zero, and is needed only near zero.
+    return torch.where(x.real.abs() < 1, torch.expm1(x), torch.exp(x) - 1)
+
+
+@kernel(transcendental.log1p, dtypes=COMPLEX, validates=True)
+def complex_log1p(x: Tensor) -> Tensor:
+    # PyTorch loses an infinite part beside a NaN one.
+    return torch.where(torch.isfinite(x), torch.log1p(x), torch.log(x + 1))
+
+
+# PyTorch's vector code overflows where `exp` does, which is a little before these do.
+@kernel(transcendental.cosh, dtypes=REAL_FLOATING, via=VIA_FLOAT32, validates=True)
+def cosh(x: Tensor) -> Tensor:
+    return 1 + 2 * torch.sinh(x / 2).square()
+
+
+@kernel(transcendental.sinh, dtypes=REAL_FLOATING, via=VIA_FLOAT32, validates=True)
+def sinh(x: Tensor) -> Tensor:
+    return torch.tanh(x) * cosh(x)
 
 
 @kernel(complex_numbers.conj, dtypes=COMPLEX, validates=True)

@@ -70,7 +70,7 @@ def sliding_windows(x: Tensor, axis: int, size: int, step: int, dilation: int) -
     return x.unfold(axis, (size - 1) * dilation + 1, step)[..., ::dilation]
 
 
-@kernel(reinterpreting.view_dtype, differentiable=False)
+@kernel(reinterpreting.reinterpret, differentiable=False)
 def view_dtype(x: Tensor, dtype: DType) -> Tensor:
     native, old, new = TO_TORCH[dtype], x.element_size(), dtype.itemsize
     if native == x.dtype:
