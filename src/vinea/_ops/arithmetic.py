@@ -14,7 +14,9 @@ from vinea._ops.rules import broadcast
 from vinea._ops.sampling import binary, unary
 from vinea._ops.transcendental import exp, log1p, sqrt
 
+_INFINITE_PART = Sample(Given([1j]), Given([complex(math.inf, 2)])).only(COMPLEX)
 _DIVISION = [
+    Sample(Given([2.0**120] * 33), Given(2.0**-120)).only(frozenset({dtypes.float32})),
     *binary((-9, 9), (1, 4)),
     Sample(Random((3, 5), -9, 9), Random((3, 5), -4, -1)).only(SIGNED | REAL_FLOATING),
     Sample(Given([5, 0, 1]), Given([0, 0, 1])).only(INTEGRAL),
@@ -23,7 +25,7 @@ _DIVISION = [
 ]
 
 
-@primitive(dtypes=ALL, elementwise=True, samples=[*binary(), Sample(Random((3,)), True)])
+@primitive(dtypes=ALL, elementwise=True, samples=[*binary(), Sample(Random((3,)), True), _INFINITE_PART])
 def add(x1: ArrayT, x2: ArrayT, /) -> ArrayT:
     """Return `x1 + x2`. Integers wrap, and for booleans it is `or`.
 
@@ -33,7 +35,7 @@ def add(x1: ArrayT, x2: ArrayT, /) -> ArrayT:
     return broadcast(x1, x2)
 
 
-@primitive(dtypes=NUMERIC, elementwise=True, samples=[*binary(), Sample(9, Random((3,)))])
+@primitive(dtypes=NUMERIC, elementwise=True, samples=[*binary(), Sample(9, Random((3,))), Sample(0, Random((3,), 1, 4))])
 def subtract(x1: ArrayT, x2: ArrayT, /) -> ArrayT:
     """Return `x1 - x2`."""
     return broadcast(x1, x2)
@@ -73,6 +75,7 @@ def remainder(x1: ArrayT, x2: ArrayT, /) -> ArrayT:
     samples=[
         *binary((1, 4), (0, 3)),
         Sample(Random((3, 5)), 3),
+        Sample(Given([0, 2]), Given([0, 0])).only(COMPLEX),
         Sample(Given([3, 7, 0]), Given([41, 2, 0])).only(INTEGRAL),
         Sample(Given([1, -1, -1, 2, 0]), Given([-3, -3, -2, -1, -1])).only(SIGNED),
     ],

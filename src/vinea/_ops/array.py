@@ -10,7 +10,7 @@ from vinea._core import dtypes
 from vinea._core.backend import Backend, NumpyArray, unreadable
 from vinea._core.dtypes import DType
 from vinea._core.entry import unconverted
-from vinea._core.registry import backend_of
+from vinea._core.registry import backend_of, get_backend
 from vinea._core.spec import product, show_shape
 from vinea._core.wrapper import View, register_array_class
 from vinea._ops import casting
@@ -138,6 +138,16 @@ class Array(Operators):
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> NumpyArray:
         array = self._backend.to_numpy(self.native, copy=copy)
         return array if dtype is None else array.astype(dtype, copy=False)
+
+    def __tf_tracing_type__(self, context: Any) -> Any:
+        return get_backend("tensorflow").tracing_type(self, context)  # type: ignore[attr-defined]
+
+    def __tf_flatten__(self) -> tuple[None, tuple[Any]]:
+        return None, (self.native,)
+
+    @classmethod
+    def __tf_unflatten__(cls, metadata: None, components: tuple[Any]) -> "Array":
+        return cls(components[0])
 
     def __repr__(self) -> str:
         details = f"dtype={self.dtype}, backend={self.backend!r}"

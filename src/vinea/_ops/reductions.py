@@ -147,6 +147,8 @@ def std(x: ArrayT, /, *, axis: Axes = None, correction: Scalar = 0.0, keepdims: 
         Sample(Random((0, 3)), 1, True),
         Sample(Given([[1, math.nan, 3, math.nan], [-math.inf] * 4]), 1, True).only(REAL_FLOATING),
         Sample(_LONG_NAN, 0, False).only(REAL_FLOATING),
+        Sample(Given([-math.inf, -65504]), 0, True).only(REAL_FLOATING),
+        Sample(Given([math.inf, 2.0**128 - 2.0**104]), 0, False).only(REAL_FLOATING - HALF),
         Sample(Random((0, 3)), 0, True).raises(ShapeError),
     ],
 )

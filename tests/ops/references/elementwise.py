@@ -3,7 +3,8 @@ import scipy.special
 
 from tests.ops.references import reference
 
-reference("nextafter", exact=True)(np.nextafter)
+# Between two zeros the standard gives the second, and NumPy's float16 the first.
+reference("nextafter", exact=True)(lambda x1, x2: np.where(x1 == x2, x2, np.nextafter(x1, x2)))
 reference("real_part")(np.real)
 reference("imag_part")(np.imag)
 reference("round_down")(np.floor)

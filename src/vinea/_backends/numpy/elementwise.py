@@ -81,7 +81,8 @@ _BINARY = {
     arithmetic.divide: np.divide,
     arithmetic.maximum: np.maximum,
     arithmetic.minimum: np.minimum,
-    arithmetic.nextafter: np.nextafter,
+    # Between two float16 zeros NumPy would give the first.
+    arithmetic.nextafter: lambda x1, x2: np.where(x1 == x2, x2, np.nextafter(x1, x2)),
     arithmetic.copysign: np.copysign,
     comparison.equal: np.equal,
     comparison.not_equal: np.not_equal,

@@ -1,11 +1,11 @@
 """The TensorFlow backend. Importing a module of kernels registers them."""
 
-from vinea._backends.tensorflow import (  # noqa: F401  # noqa: F401
+from vinea._backends.tensorflow import (  # noqa: F401
     arithmetic,
     control,
     elementwise,
     gathering,
-    gradients,  # noqa: F401
+    gradients,
     interop,
     movement,
     nn_activations,

@@ -1,5 +1,6 @@
 """Arithmetic kernels. TensorFlow raises, or XLA guesses, where integer division has no answer."""
 
+import math
 from collections.abc import Callable
 
 import tensorflow as tf
@@ -13,8 +14,9 @@ from vinea._backends.tensorflow.helpers import (
     constant,
     in_float32,
     opaque,
+    revalued,
 )
-from vinea._core.dtypes import FLOATING, INTEGRAL, REAL_FLOATING
+from vinea._core.dtypes import COMPLEX, FLOATING, INTEGRAL, REAL, REAL_FLOATING
 from vinea._ops import arithmetic
 
 raw = tf.raw_ops
@@ -36,6 +38,9 @@ def add(x1: Tensor, x2: Tensor) -> Tensor:
 @kernel(arithmetic.subtract, validates=True)
 @any_rank
 def subtract(x1: Tensor, x2: Tensor) -> Tensor:
+    if x1.dtype.is_unsigned and not tf.executing_eagerly():
+        # The graph optimiser turns `0 - x` into a negation, which unsigned integers do not have.
+        return raw.AddV2(x=x1, y=negative(x2))
     return _exact(raw.Sub, x1, x2)
 
 
@@ -53,29 +58,47 @@ def divide(x1: Tensor, x2: Tensor) -> Tensor:
 
 @kernel(arithmetic.negative, validates=True)
 def negative(x: Tensor) -> Tensor:
-    return raw.Sub(x=constant(0, x), y=x) if x.dtype.is_unsigned else raw.Neg(x=x)
+    return raw.AddV2(x=raw.Invert(x=x), y=constant(1, x)) if x.dtype.is_unsigned else raw.Neg(x=x)
 
 
-@kernel(arithmetic.abs, validates=True)
+@kernel(arithmetic.abs, dtypes=COMPLEX, validates=True)
+@any_rank
+def magnitude(x: Tensor) -> Tensor:
+    # XLA drops a NaN in either part.
+    result = tf.abs(x)
+    infinite = tf.math.is_inf(tf.math.real(x)) | tf.math.is_inf(tf.math.imag(x))
+    result = tf.where(tf.equal(x, x), result, constant(math.nan, result))
+    return tf.where(infinite, constant(math.inf, result), result)
+
+
+@kernel(arithmetic.abs, dtypes=REAL, validates=True)
 def absolute(x: Tensor) -> Tensor:
     return tf.identity(x) if x.dtype.is_unsigned else tf.abs(x)
 
 
-@kernel(arithmetic.square, validates=True)
+@kernel(arithmetic.square, dtypes=REAL, validates=True)
 def square(x: Tensor) -> Tensor:
     return raw.Square(x=x)
+
+
+def _keeping_nan(function: Callable[..., Tensor], x1: Tensor, x2: Tensor) -> Tensor:
+    result = function(x=x1, y=x2)
+    if not x1.dtype.is_floating or tf.executing_eagerly():
+        return result
+    # As TensorFlow sets XLA up, it may drop either NaN.
+    return tf.where(tf.math.is_nan(x1), x1, tf.where(tf.math.is_nan(x2), x2, result))
 
 
 @kernel(arithmetic.maximum, validates=True)
 @any_rank
 def maximum(x1: Tensor, x2: Tensor) -> Tensor:
-    return raw.LogicalOr(x=x1, y=x2) if x1.dtype.is_bool else raw.Maximum(x=x1, y=x2)
+    return _keeping_nan(raw.LogicalOr if x1.dtype.is_bool else raw.Maximum, x1, x2)
 
 
 @kernel(arithmetic.minimum, validates=True)
 @any_rank
 def minimum(x1: Tensor, x2: Tensor) -> Tensor:
-    return raw.LogicalAnd(x=x1, y=x2) if x1.dtype.is_bool else raw.Minimum(x=x1, y=x2)
+    return _keeping_nan(raw.LogicalAnd if x1.dtype.is_bool else raw.Minimum, x1, x2)
 
 
 def _integer_divmod(x1: Tensor, x2: Tensor) -> tuple[Tensor, Tensor]:
@@ -84,7 +107,7 @@ def _integer_divmod(x1: Tensor, x2: Tensor) -> tuple[Tensor, Tensor]:
     if x1.dtype.is_unsigned:
         divisor = tf.where(by_zero, one, x2)
         quotient = raw.TruncateDiv(x=x1, y=divisor)
-        return tf.where(by_zero, zero, quotient), x1 - quotient * divisor
+        return tf.where(by_zero, zero, quotient), subtract(x1, quotient * divisor)
     # The lowest integer over -1 overflows, so both 0 and -1 divide as 1 does and multiply afterwards.
     trivial = by_zero | tf.equal(x2, constant(-1, x1))
     divisor = tf.where(trivial, one, x2)
@@ -130,8 +153,8 @@ def floor_divide(x1: Tensor, x2: Tensor) -> Tensor:
 @in_float32
 def remainder(x1: Tensor, x2: Tensor) -> Tensor:
     rest = raw.FloorMod(x=x1, y=x2)
-    # A zero takes the sign of the divisor. What is subtracted is 0.0, and carries the gradient.
-    return tf.where(tf.equal(rest, 0), _zero_signed_as(x2) - (tf.stop_gradient(rest) - rest), rest)
+    # A zero takes the sign of the divisor.
+    return tf.where(tf.equal(rest, 0), revalued(rest, _zero_signed_as(x2)), rest)
 
 
 @kernel(arithmetic.pow, dtypes=FLOATING, validates=True)
@@ -139,7 +162,11 @@ def remainder(x1: Tensor, x2: Tensor) -> Tensor:
 @in_float32
 def power(x1: Tensor, x2: Tensor) -> Tensor:
     result = _exact(raw.Pow, x1, x2)
-    return tf.where(tf.equal(x2, 0), constant(1, x1), result) if x1.dtype.is_complex else result
+    if not x1.dtype.is_complex:
+        return result
+    # A complex power goes through the logarithm, which zero does not have.
+    result = tf.where(tf.equal(x1, 0) & (tf.math.real(x2) > 0), constant(0, x1), result)
+    return tf.where(tf.equal(x2, 0), constant(1, x1), result)
 
 
 @kernel(arithmetic.pow, dtypes=INTEGRAL, validates=True)

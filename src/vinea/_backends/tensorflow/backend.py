@@ -44,6 +44,10 @@ class TensorFlowBackend(Framework):
                 raise DTypeError(f"Vinea takes dense tensors, not {kind.__name__}; convert it with {remedy}")
         return isinstance(x, (tf.Tensor, tf.Variable))
 
+    def is_plain(self, x: Any) -> bool:
+        # This refuses a tensor of strings before anything wraps it.
+        return self.dtype_of(x) in self.dtypes
+
     def dtype_of(self, x: Any) -> DType:
         try:
             return _FROM_TENSORFLOW[x.dtype]
@@ -111,6 +115,14 @@ class TensorFlowBackend(Framework):
 
     def wrap_program(self, runnable: Runnable) -> Any:
         return ProgramModule(runnable)
+
+    def tracing_type(self, array: Any, context: Any) -> Any:
+        """Describe a `vn.Array` to `tf.function` as a nest of one tensor. It would take it for NumPy's."""
+        from tensorflow.core.function.trace_type import custom_nest_trace_type, from_value
+
+        return custom_nest_trace_type.CustomNestTraceType(
+            type(array), None, (from_value(array.native, context),)
+        )
 
 
 def placed_on(device: str | None) -> contextlib.AbstractContextManager[Any]:

@@ -1,4 +1,4 @@
-"""Elementwise kernels other than arithmetic: functions, comparisons, bits and casts."""
+"""Elementwise kernels that compare, round, select, cast or work on bits."""
 
 from collections.abc import Callable
 from typing import Any
@@ -8,7 +8,7 @@ import tensorflow as tf
 from vinea._backends.tensorflow.backend import TO_TENSORFLOW, kernel, kernels
 from vinea._backends.tensorflow.helpers import Tensor, any_rank, bits_of, cast, constant, in_float32, select
 from vinea._core.dtypes import BOOL, INTEGRAL, REAL, REAL_FLOATING, DType
-from vinea._ops import bitwise, casting, comparison, complex_numbers, rounding, special, transcendental
+from vinea._ops import bitwise, casting, comparison, complex_numbers, rounding
 
 raw = tf.raw_ops
 
@@ -25,31 +25,6 @@ def _on_booleans(function: Callable[..., Tensor]) -> Callable[..., Tensor]:
     return any_rank(lambda x1, x2: function(x=tf.cast(x1, tf.uint8), y=tf.cast(x2, tf.uint8)))
 
 
-_FUNCTIONS = {
-    transcendental.exp: raw.Exp,
-    transcendental.expm1: raw.Expm1,
-    transcendental.log: raw.Log,
-    transcendental.log1p: raw.Log1p,
-    transcendental.sqrt: raw.Sqrt,
-    transcendental.sin: raw.Sin,
-    transcendental.cos: raw.Cos,
-    transcendental.tan: raw.Tan,
-    transcendental.asin: raw.Asin,
-    transcendental.acos: raw.Acos,
-    transcendental.atan: raw.Atan,
-    transcendental.sinh: raw.Sinh,
-    transcendental.cosh: raw.Cosh,
-    transcendental.tanh: raw.Tanh,
-    transcendental.asinh: raw.Asinh,
-    transcendental.acosh: raw.Acosh,
-    transcendental.atanh: raw.Atanh,
-    special.erf: raw.Erf,
-    special.erfc: raw.Erfc,
-    special.erfinv: raw.Erfinv,
-    special.lgamma: raw.Lgamma,
-    special.digamma: raw.Digamma,
-    rounding.round_even: raw.Rint,
-}
 _OF_REAL_FLOATS: dict[Any, Any] = {
     rounding.round_down: raw.Floor,
     rounding.floor: raw.Floor,
@@ -76,7 +51,7 @@ _LOGICAL = {
     bitwise.bitwise_xor: raw.NotEqual,
 }
 
-kernels({op: in_float32(_unary(function)) for op, function in _FUNCTIONS.items()}, validates=True)
+kernel(rounding.round_even, validates=True)(in_float32(_unary(raw.Rint)))
 kernels(
     {op: _unary(function) for op, function in _OF_REAL_FLOATS.items()}, dtypes=REAL_FLOATING, validates=True
 )
@@ -86,13 +61,6 @@ kernels({op: _on_booleans(function) for op, function in _ORDERINGS.items()}, dty
 kernels({op: _binary(function) for op, function in _BITWISE.items()}, dtypes=INTEGRAL, validates=True)
 kernels({op: _binary(function) for op, function in _LOGICAL.items()}, dtypes=BOOL, validates=True)
 kernel(comparison.where, validates=True)(select)
-
-
-@kernel(transcendental.atan2, validates=True)
-@any_rank
-@in_float32
-def atan2(x1: Tensor, x2: Tensor) -> Tensor:
-    return raw.Atan2(y=x1, x=x2)
 
 
 @kernel(comparison.signbit, validates=True)

@@ -7,6 +7,7 @@ import math
 
 import tensorflow as tf
 
+from vinea._backends.tensorflow.arithmetic import maximum, minimum
 from vinea._backends.tensorflow.backend import kernel
 from vinea._backends.tensorflow.helpers import (
     SAFE_RANK,
@@ -50,7 +51,7 @@ def _read(x: Tensor, indices: Tensor, axis: int, batch: int) -> Tensor:
     """Gather, with NaN for a float that is out of range. The first `batch` axes are paired."""
     if tf.executing_eagerly() and 0 not in x.shape:
         try:
-            return raw.GatherV2(params=x, indices=indices, axis=axis, batch_dims=batch)
+            return _gather(x, indices, axis, batch)
         except tf.errors.InvalidArgumentError:
             pass  # Compiled code runs here too, after `tf.config.run_functions_eagerly`.
     shape = sizes(x)
@@ -65,10 +66,15 @@ def _read(x: Tensor, indices: Tensor, axis: int, batch: int) -> Tensor:
     indices = cast(indices, tf.int64)
     valid = (indices >= 0) & (indices < tf.cast(shape[axis], tf.int64))
     safe = tf.where(valid, indices, constant(0, indices))
-    values = raw.GatherV2(params=x, indices=safe, axis=axis, batch_dims=batch)
+    values = _gather(x, safe, axis, batch)
     if not inexact:
         return values
     return select(reshape(valid, [*sizes(valid), *[1] * (len(shape) - axis - 1)]), values, missing)
+
+
+def _gather(x: Tensor, indices: Tensor, axis: int, batch: int) -> Tensor:
+    # Axis 0 by that name gives a sparse gradient, which XLA cannot take through a concatenation.
+    return raw.GatherV2(params=x, indices=indices, axis=axis or -rank(x), batch_dims=batch)
 
 
 @kernel(gathering.scatter)
@@ -102,10 +108,10 @@ def _combined(old: Tensor, indices: Tensor, new: Tensor, mode: str) -> Tensor:
     if mode == "multiply":
         return old * tf.math.unsorted_segment_prod(new, indices, rows)
     if mode == "max":
-        return tf.maximum(old, _segment_max(new, indices, rows))
+        return maximum(old, _segment_max(new, indices, rows))
     if new.dtype.is_floating:
-        return tf.minimum(old, -_segment_max(-new, indices, rows))
-    return tf.minimum(old, tf.math.unsorted_segment_min(new, indices, rows))
+        return minimum(old, -_segment_max(-new, indices, rows))
+    return minimum(old, tf.math.unsorted_segment_min(new, indices, rows))
 
 
 def _segment_max(values: Tensor, indices: Tensor, rows: Tensor) -> Tensor:

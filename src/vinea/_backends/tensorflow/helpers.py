@@ -159,6 +159,11 @@ def bits_of(x: Tensor) -> Tensor:
     return tf.bitcast(tf.stop_gradient(x), SIGNED_OF_SIZE[x.dtype.size])
 
 
+def revalued(x: Tensor, value: Tensor) -> Tensor:
+    """Return `value`, the sign of a zero included, with the gradient of a finite `x`."""
+    return _hidden(tf.stop_gradient(value)) - (tf.stop_gradient(x) - x)
+
+
 def opaque(x: Tensor) -> Tensor:
     """Hide a floating constant from the graph optimiser.
 
@@ -176,4 +181,8 @@ def opaque(x: Tensor) -> Tensor:
         source = source.op.inputs[0]
     if tf.is_symbolic_tensor(source) and source.op.type not in _MAKES_CONSTANT:
         return x
-    return tf.raw_ops.PlaceholderWithDefault(input=x, shape=x.shape)
+    return _hidden(x)
+
+
+def _hidden(x: Tensor) -> Tensor:
+    return x if tf.executing_eagerly() else tf.raw_ops.PlaceholderWithDefault(input=x, shape=x.shape)

@@ -105,7 +105,7 @@ def pad_constant(x: Tensor, widths: Sequence[Sequence[Size]], value: Any) -> Ten
     return raw.PadV2(input=x, paddings=paddings, constant_values=helpers.constant(value, x))
 
 
-@kernel(reinterpreting.view_dtype)
+@kernel(reinterpreting.reinterpret)
 def view_dtype(x: Tensor, dtype: DType) -> Tensor:
     target = TO_TENSORFLOW[dtype]
     if x.dtype == target:

@@ -6,6 +6,7 @@ from typing import Any
 
 import tensorflow as tf
 
+from vinea._backends.tensorflow.arithmetic import maximum, minimum
 from vinea._backends.tensorflow.backend import kernel
 from vinea._backends.tensorflow.helpers import (
     SAFE_RANK,
@@ -16,6 +17,7 @@ from vinea._backends.tensorflow.helpers import (
     is_known,
     rank,
     reshape,
+    select,
     sizes,
     transposed,
     widened,
@@ -79,34 +81,52 @@ def all_true(x: Tensor, axis: tuple[int, ...], keepdims: Any) -> Tensor:
     return _reduce(raw.All, x, axis, keepdims)
 
 
+def _with_elements(x: Tensor, axes: tuple[int, ...]) -> Tensor:
+    """Refuse an empty axis, for which TensorFlow would answer with an infinity."""
+    counts = [x.shape[axis] for axis in axes]
+    message = "there is no largest or smallest of no elements"
+    if 0 in counts:
+        raise ValueError(message)
+    if None not in counts:
+        return x
+    with tf.control_dependencies([tf.debugging.assert_positive(tf.gather(tf.shape(x), axes), message)]):
+        return tf.identity(x)
+
+
 def _extreme(function: Callable[..., Tensor], x: Tensor, axes: tuple[int, ...], keepdims: Any) -> Tensor:
+    x = _with_elements(x, axes)
     if not x.dtype.is_floating:
         return _reduce(function, x, axes, keepdims)
     # Whether NaN survives depends on the size, the device and the compiler.
     has_nan = _reduce(raw.Any, raw.IsNan(x=x), axes, keepdims)
-    return tf.where(has_nan, constant(math.nan, x), _reduce(function, x, axes, keepdims))
+    return select(has_nan, constant(math.nan, x), _reduce(function, x, axes, keepdims))
 
 
-@kernel(reductions.max)
+@kernel(reductions.max, validates=True)
 def largest(x: Tensor, axis: tuple[int, ...], keepdims: Any) -> Tensor:
     return _extreme(raw.Any if x.dtype.is_bool else raw.Max, x, axis, keepdims)
 
 
-@kernel(reductions.min)
+@kernel(reductions.min, validates=True)
 def smallest(x: Tensor, axis: tuple[int, ...], keepdims: Any) -> Tensor:
     return _extreme(raw.All if x.dtype.is_bool else raw.Min, x, axis, keepdims)
 
 
-@kernel(reductions.arg_extreme)
+@kernel(reductions.arg_extreme, validates=True)
 def arg_extreme(x: Tensor, axis: int, largest: bool) -> Tensor:
     def position(block: Tensor, place: int) -> Tensor:
         found = (tf.argmax if largest else tf.argmin)(block, place)
         if not block.dtype.is_floating:
             return found
+        # TensorFlow starts from the furthest finite number, and so cannot tell it from an infinity.
+        beats = tf.greater if largest else tf.less
+        furthest = constant(block.dtype.min if largest else block.dtype.max, block)
+        finite = beats(block, constant(-math.inf if largest else math.inf, block))
+        found = tf.where(tf.reduce_any(beats(block, furthest), place), found, tf.argmax(finite, place))
         nans = raw.IsNan(x=block)
         return tf.where(tf.reduce_any(nans, place), tf.argmax(nans, place), found)
 
-    return at_low_rank(position, x, axis)
+    return at_low_rank(position, _with_elements(x, (axis,)), axis)
 
 
 @kernel(reductions.accumulate)
@@ -114,7 +134,7 @@ def accumulate(x: Tensor, axis: int, mode: str) -> Tensor:
     if any([is_known(size, 0) for size in x.shape]):
         return tf.identity(x)
     if mode in ("min", "max"):
-        combine = tf.minimum if mode == "min" else tf.maximum
+        combine = minimum if mode == "min" else maximum
         return at_low_rank(lambda block, place: _running_extreme(combine, block, place), x, axis)
     # XLA has running totals of no other integers, and the low bits of these serve all.
     wide = tf.cast(x, tf.int64) if x.dtype.is_integer else widened(x)

@@ -13,6 +13,7 @@ from vinea._backends.tensorflow.helpers import (
     moved,
     rank,
     reshape,
+    select,
     sizes,
 )
 from vinea._ops import sorting
@@ -35,7 +36,7 @@ def _ordered_integers(x: Tensor) -> Tensor:
         bits = bits_of(x)
         highest = constant(bits.dtype.max, bits)
         magnitude = tf.bitwise.bitwise_and(bits, highest)
-        x = tf.where(tf.math.is_nan(x), highest, tf.where(bits < 0, -magnitude, magnitude))
+        x = select(tf.math.is_nan(x), highest, select(bits < 0, -magnitude, magnitude))
     elif x.dtype in (tf.uint32, tf.uint64):
         bits = bits_of(x)
         x = tf.bitwise.bitwise_xor(bits, constant(bits.dtype.min, bits))
