@@ -3,6 +3,7 @@
 from typing import Any
 
 from vinea._core.backend import Framework
+from vinea._core.text import printable
 from vinea._ops import checks
 
 
@@ -13,5 +14,6 @@ def register_checks(backend: Framework) -> None:
     def raise_if(failed: Any, evidence: tuple[Any, ...], error: str, message: tuple[Any, ...]) -> tuple[()]:
         if backend.is_concrete(failed) and backend.to_numpy(failed):
             culprit = backend.to_numpy(evidence[1])[backend.to_numpy(evidence[0])][0] if evidence else None
-            raise checks.ERRORS[error]("".join(str(culprit if part is None else part) for part in message))
+            text = "".join(str(culprit if part is None else part) for part in message)
+            raise checks.ERRORS[error](printable(text))
         return ()
