@@ -1,0 +1,185 @@
+"""Captures a model's graph with `torch.export`, together with what PyTorch assumed about the sizes."""
+
+import logging
+import traceback
+import warnings
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import sympy
+import torch
+from torch.fx.experimental import _config as shape_config
+from torch.fx.experimental.proxy_tensor import get_proxy_mode
+from torch.fx.experimental.symbolic_shapes import GuardOnDataDependentSymNode
+
+from vinea._core.nest import map_nest
+from vinea._core.spec import Spec
+from vinea._importers.torch.calling import Call, Place
+from vinea._importers.torch.locations import ROOT, Line, is_users, running_line
+from vinea._importers.torch.rewriting import prepared
+from vinea.errors import TracingError, UnsupportedError, VineaError
+
+_COMPUTED = (torch.Tensor, torch.SymInt, torch.SymFloat, torch.SymBool)
+
+
+class TorchGuard(NamedTuple):
+    """A condition on PyTorch's symbols that a capture relies on."""
+
+    condition: Any
+    line: Line | None = None
+    #: The model's own Python asked for it, as `if` and `range` do, rather than one of PyTorch's operators.
+    is_branch: bool = False
+
+
+@dataclass(frozen=True, eq=False)
+class Capture:
+    """A graph whose operators all have rows, and the sizes for which it stands for the model.
+
+    Attributes:
+        shapes: Each input's sizes, as numbers and expressions of PyTorch's symbols.
+        hints: Each symbol's value during the capture.
+        results: The model's results, with a `Place` for each output of the graph.
+    """
+
+    program: Any
+    shapes: list[tuple[Any, ...]]
+    guards: list[TorchGuard]
+    hints: dict[Any, int]
+    results: Any
+    oblivious: bool = False
+
+
+def capture(call: Call, specs: Sequence[Spec], dynamic: Sequence[Sequence[int]], oblivious: bool) -> Capture:
+    """Capture a call at the sizes of `specs`, with the given axes of each input left free.
+
+    If `oblivious`, PyTorch's operators take their general path without asking whether a size is 1, so
+    one capture usually covers all sizes. Otherwise free sizes are taken to be 2 or more.
+    """
+    least = 1 if oblivious else 2
+    hints = [
+        {axis: torch.export.Dim.AUTO for axis in axes if spec.shape[axis] >= least}
+        for spec, axes in zip(specs, dynamic, strict=True)
+    ]
+    flat = _Flat(call)
+    with capturing(), shape_config.patch(backed_size_oblivious=oblivious):
+        tensors = [
+            torch.empty(spec.shape, dtype=getattr(torch, spec.dtype.name), device=call.model.device)
+            for spec in specs
+        ]
+        program = torch.export.export(flat, (tensors,), dynamic_shapes=(hints,), strict=False)
+        program = prepared(program, call.names)
+    seen = flat.seen
+    symbols = [size for shape in seen.shapes for size in shape if isinstance(size, sympy.Symbol)]
+    guards = [*guards_of(seen.env), *[TorchGuard(sympy.Ge(size, least, evaluate=False)) for size in symbols]]
+    values = dict(seen.env.backed_var_to_val) if seen.env else {}
+    return Capture(program, seen.shapes, guards, values, seen.results, oblivious)
+
+
+def guards_of(env: Any) -> list[TorchGuard]:
+    """Return all that one of PyTorch's shape environments has taken for granted about the inputs."""
+    if env is None:
+        return []
+    origins = getattr(env.guards, "origins", {})
+    guards = [TorchGuard(guard.expr, *origins.get(guard.expr, ())) for guard in env.guards]
+    equations = [sympy.Eq(symbol, value, evaluate=False) for symbol, value in env.replacements.items()]
+    deferred = [check.expr for checks in env.deferred_runtime_asserts.values() for check in checks]
+    guards += [TorchGuard(condition) for condition in equations + deferred]
+    return [guard for guard in guards if guard.condition.free_symbols <= env.backed_var_to_val.keys()]
+
+
+@contextmanager
+def capturing() -> Iterator[None]:
+    """Keep PyTorch's tracing quiet, and turn its failures into Vinea's errors."""
+    logger = logging.getLogger("torch")
+    handled = [logging.getLogger(name) for name in ("torch.fx", "torch._subclasses", "torch._export")]
+    levels = [(item, item.level) for item in (logger, *handled)]
+    try:
+        for item, _ in levels:
+            item.setLevel(logging.CRITICAL)
+        with torch.no_grad(), warnings.catch_warnings():
+            warnings.filterwarnings("ignore", ".*LeafSpec.*")
+            yield
+    except VineaError:
+        raise
+    except Exception as error:
+        raise _explained(error) from error
+    finally:
+        for item, level in levels:
+            item.setLevel(level)
+
+
+class _Seen:
+    """What a capture saw while it ran. It is no container, so that PyTorch leaves it alone."""
+
+    def __init__(self) -> None:
+        self.env: Any = None
+        self.shapes: list[tuple[Any, ...]] = []
+        self.results: Any = None
+
+
+class _LocatedGuards(list[Any]):
+    """A shape environment's list of guards, which also notes the user's line as each is added."""
+
+    def __init__(self, guards: Sequence[Any]) -> None:
+        super().__init__(guards)
+        self.origins: dict[Any, tuple[Line | None, bool]] = {}
+
+    def append(self, guard: Any) -> None:
+        self.origins.setdefault(guard.expr, running_line())
+        super().append(guard)
+
+
+class _Flat(torch.nn.Module):  # type: ignore[misc]
+    """The model as a module from a list of tensors to a list of results."""
+
+    def __init__(self, call: Call) -> None:
+        super().__init__()
+        self.add_module(ROOT, call.model.module)
+        self.seen = _Seen()
+        self.run = call.__call__
+
+    def forward(self, tensors: list[Any]) -> list[Any]:
+        seen = self.seen
+        seen.shapes = [tuple([expression_of(size) for size in tensor.shape]) for tensor in tensors]
+        seen.env = tensors[0].fake_mode.shape_env if tensors else None
+        if seen.env is not None:
+            seen.env.guards = _LocatedGuards(seen.env.guards)
+        # Otherwise a node's stack has only the frames of methods that are called `forward`.
+        get_proxy_mode().tracer._record_forward_stack_traces_only = False
+        outputs: list[Any] = []
+
+        def take(leaf: Any) -> Any:
+            if not isinstance(leaf, _COMPUTED):
+                return leaf
+            outputs.append(leaf)
+            return Place(len(outputs) - 1)
+
+        try:
+            seen.results = map_nest(take, self.run(tensors))
+        except GuardOnDataDependentSymNode as error:
+            # Raised as it is, it makes PyTorch print the graph so far.
+            raise _explained(error) from error
+        return outputs
+
+
+def expression_of(size: Any) -> Any:
+    """Return a size of PyTorch's as a number or a SymPy expression."""
+    return size.node.expr if isinstance(size, torch.SymInt) else size
+
+
+def _explained(error: Exception) -> VineaError:
+    frames = [frame for frame in traceback.extract_tb(error.__traceback__) if is_users(frame.filename)]
+    where = f"\n  at {Line(frames[-1].filename, frames[-1].lineno or 0)}" if frames else ""
+    cause = f"{type(error).__name__}: {str(error).strip().partition(chr(10))[0]}"
+    if isinstance(error, GuardOnDataDependentSymNode):
+        return TracingError(
+            "Python needed a value that depends on the data, as `if`, `while` or `int()` on a tensor does, "
+            "and a program cannot follow that. Keep both branches with torch.cond or vn.cond, use torch.where, "
+            f"or state what you know with torch._check.{where}\nPyTorch said: {cause}"
+        )
+    return UnsupportedError(
+        "torch.export could not capture the model. Check that it runs on the example arguments, and that "
+        f"it computes with PyTorch's operators only.{where}\nPyTorch said: {cause}"
+    )

@@ -1,0 +1,133 @@
+"""Decides whether two captures of one model compute the same throughout a region of sizes."""
+
+import math
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from vinea._core.nest import leaves, map_nest
+from vinea._core.registry import get_backend
+from vinea._core.spec import Spec
+from vinea._core.wrapper import Wrapper, unwrap, wrap
+from vinea._graph.tracer import Builder
+from vinea._importers.torch import probes
+from vinea._importers.torch.calling import Call, as_numpy
+from vinea._importers.torch.capture import Capture
+from vinea._importers.torch.interpreter import Interpreter
+from vinea._importers.torch.symbols import Assumption
+from vinea._importers.torch.weights import Weights
+from vinea._ops.portable import use_backend
+from vinea._shapes import Condition, Dim, ShapeEnv, evaluate, prove, structural_key, substitute
+from vinea._shapes.prover import root_names
+from vinea._shapes.sampling import sample_sizes
+from vinea.errors import VineaError
+
+_OTHER_SIZES = 3
+
+
+@dataclass(frozen=True)
+class Region:
+    """The sizes at which `condition` and the `facts` hold. `sizes` is one of them."""
+
+    sizes: Mapping[str, int]
+    condition: Condition
+    facts: Sequence[Condition]
+
+
+@dataclass(frozen=True)
+class Comparison:
+    call: Call
+    weights: Weights
+    dims: Sequence[Dim]
+
+    def assumptions(self, capture: Capture, region: Region) -> list[Assumption]:
+        """Interpret a capture within a region, apart from the trace, and return what it assumes."""
+        with self._scratch(region, {}) as (builder, arrays, env):
+            interpreter = Interpreter(capture, arrays, self.weights.traced, builder)
+            interpreter.run()
+        return interpreter.assumptions + [Assumption(item.condition, item.reason) for item in env.violations]
+
+    def agree(self, main: Capture, other: Capture, region: Region, branches: Sequence[Condition]) -> bool:
+        """Say whether `main` is right in the region where `other` is. Python branched on `branches` to get there."""
+        known = [*region.facts, region.condition]
+        pinned = {
+            dim.name: region.sizes[dim.name]
+            for dim in self.dims
+            if prove(dim == region.sizes[dim.name], known).proved
+        }
+        try:
+            with self._scratch(region, pinned) as (builder, arrays, _):
+                mine, theirs = [
+                    Interpreter(capture, arrays, self.weights.traced, builder if checked else None).run()
+                    for capture, checked in ((main, False), (other, True))
+                ]
+        except VineaError:
+            return False
+        # A builder gives a repeated call its first result, so equal computations end in the same values.
+        if _outline(mine, unwrap) == _outline(theirs, unwrap):
+            return True
+        if _outline(mine, _type_of) != _outline(theirs, _type_of):
+            return False
+        # Samples cannot vouch for code of the user's over a range of sizes, only at single ones.
+        if not all(root_names(branch) <= pinned.keys() for branch in branches):
+            return False
+        points = [region.sizes, *sample_sizes(self.dims, region.sizes, known, _OTHER_SIZES)]
+        return all(self._agree_in_value(main, other, sizes) for sizes in points)
+
+    def _agree_in_value(self, main: Capture, other: Capture, sizes: Mapping[str, int]) -> bool:
+        specs = [Spec([evaluate(size, sizes) for size in x.shape], x.dtype) for x in self.call.arrays]
+        compared = 0
+        for arrays in probes.inputs(specs, self.call.examples, probes.numbers_apart(main, other)):
+            try:
+                expected = self.call.run(arrays)
+            except Exception:
+                # The model refuses these values, so they say nothing.
+                continue
+            try:
+                with ShapeEnv(), use_backend("numpy"), get_backend("numpy").quiet():
+                    inputs = [wrap(array) for array in arrays]
+                    found = Interpreter(main, inputs, lambda tensor: wrap(as_numpy(tensor)), None).run()
+            except VineaError:
+                return False
+            if not all(_is_close(*pair) for pair in zip(leaves(found), leaves(expected), strict=True)):
+                return False
+            compared += 1
+        return compared > 0
+
+    @contextmanager
+    def _scratch(
+        self, region: Region, pinned: Mapping[str, int]
+    ) -> Iterator[tuple[Builder, list[Any], ShapeEnv]]:
+        facts = [substitute(fact, pinned) for fact in (*region.facts, region.condition)]
+        with ShapeEnv(region.sizes, facts=facts) as env, Builder() as builder:
+            specs = [Spec([substitute(size, pinned) for size in x.shape], x.dtype) for x in self.call.arrays]
+            yield builder, [wrap(builder.input(spec)) for spec in specs], env
+
+
+def _type_of(array: Any) -> Any:
+    return array.dtype, array.ndim
+
+
+def _outline(results: Any, describe: Any) -> Any:
+    return map_nest(
+        lambda leaf: describe(leaf) if isinstance(leaf, Wrapper) else structural_key(leaf), results
+    )
+
+
+def _is_close(found: Any, expected: Any) -> bool:
+    if not isinstance(found, Wrapper):
+        return bool(
+            found == expected or (isinstance(found, float) and math.isnan(found) and math.isnan(expected))
+        )
+    found, expected = as_numpy(found), np.asarray(expected)
+    if found.shape != expected.shape:
+        return False
+    if found.dtype.kind in "biu":
+        return bool(np.array_equal(found, expected))
+    tolerance = {2: 2e-2, 4: 2e-5}.get(found.real.dtype.itemsize, 1e-10)
+    found, expected = found.astype(np.complex128), expected.astype(np.complex128)
+    scale = np.abs(expected[np.isfinite(expected)]).max(initial=0)
+    return bool(np.allclose(found, expected, rtol=0, atol=tolerance * scale, equal_nan=True))

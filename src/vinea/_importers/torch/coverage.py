@@ -1,0 +1,226 @@
+"""Makes one captured graph answer for every declared size, or has export refuse the sizes where it cannot.
+
+A capture holds only under its assumptions. Where one fails within the declared range, the model is
+captured again. That capture holds in a region of its own, throughout which the two graphs are compared,
+and so on until the regions cover the range.
+"""
+
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from vinea._core.spec import Spec
+from vinea._graph.graph import Location
+from vinea._graph.tracer import current_builder
+from vinea._importers.torch.calling import Call
+from vinea._importers.torch.capture import Capture, capture
+from vinea._importers.torch.comparison import Comparison, Region
+from vinea._importers.torch.interpreter import Interpreter
+from vinea._importers.torch.symbols import Assumption, Symbols
+from vinea._importers.torch.weights import Weights
+from vinea._shapes import (
+    Condition,
+    ShapeEnv,
+    SymBool,
+    SymInt,
+    all_of,
+    any_of,
+    current_env,
+    describe_sizes,
+    evaluate,
+    prove,
+    require,
+    roots,
+    structural_key,
+    sym_not,
+)
+from vinea._shapes.prover import root_names
+from vinea._shapes.sampling import smallest
+from vinea._shapes.traversal import distinct_roots, holds
+from vinea.errors import ConstraintError, VineaError
+
+# Each region costs a capture. Past these limits the assumption is demanded instead.
+_MOST_REGIONS = 32
+_MOST_REGIONS_FOR_A_FIXED_SIZE = 3
+# Sizes to capture at when the examples are specs without any.
+_GUESSES = (8, 64, 256, 2)
+
+Sizes = Mapping[str, int]
+
+
+class Coverage:
+    """Traces a model for a set of dims. Captures are kept, since export tries several sets."""
+
+    def __init__(self, weights: Weights) -> None:
+        self._weights = weights
+        self._captures: dict[Any, Capture | VineaError] = {}
+
+    def trace(self, call: Call) -> Any:
+        env = current_env()
+        assert env is not None
+        return _Trace(call, env, self._weights, self._captures).run()
+
+
+@dataclass
+class _Trace:
+    call: Call
+    env: ShapeEnv
+    weights: Weights
+    captures: dict[Any, Capture | VineaError]
+
+    def __post_init__(self) -> None:
+        self.shapes = [array.shape for array in self.call.arrays]
+        self.free = [size for shape in self.shapes for size in shape if isinstance(size, SymInt)]
+        self.dims = distinct_roots(self.free)
+        self.comparison = Comparison(self.call, self.weights, self.dims)
+
+    def run(self) -> Any:
+        main = self._main_capture()
+        interpreter = Interpreter(main, self.call.arrays, self.weights.traced, current_builder())
+        results = interpreter.run()
+        self._cover(main, self._about_inputs(interpreter.assumptions))
+        return results
+
+    def _main_capture(self) -> Capture:
+        """Return the most general capture that does what the model does at the example's sizes."""
+        failure: VineaError | None = None
+        if not all(dim.name in self.env.examples for dim in self.dims):
+            for least in _GUESSES:
+                try:
+                    return self._capture_at(self._enlarged(least), oblivious=True)
+                except VineaError as error:
+                    failure = failure or error
+            assert failure is not None
+            raise failure
+        example, enlarged = self.env.examples, self._enlarged(2)
+        # At a size of 0 or 1, PyTorch and the model are both apt to take shortcuts.
+        for sizes, oblivious in [(enlarged, True), (enlarged, False), (example, True)] if self.free else []:
+            try:
+                found = self._capture_at(sizes, oblivious)
+                assumptions = self.comparison.assumptions(found, Region(example, True, self.env.facts))
+            except VineaError as error:
+                # A refusal with no failure of PyTorch's behind it would only be repeated.
+                if sizes == example and error.__cause__ is None and error in self.captures.values():
+                    raise
+                continue
+            failed = [item for item in self._about_inputs(assumptions) if not holds(item.condition, example)]
+            if not failed or self._agreeing_region(found, example, failed) is not None:
+                return found
+        return self._capture_at(example, oblivious=False)
+
+    def _cover(self, main: Capture, assumptions: list[Assumption]) -> None:
+        covered = all_of([item.condition for item in assumptions])
+        visits: Counter[Any] = Counter()
+        while not (verdict := prove(covered, self._facts())).proved:
+            if verdict.counterexample is None:
+                demand(Assumption(covered, "PyTorch assumed it"), "the model could not be checked elsewhere")
+                return
+            sizes = {dim.name: self.env.examples.get(dim.name, dim.min) for dim in self.dims}
+            sizes |= verdict.counterexample
+            failed = [item for item in assumptions if not holds(item.condition, sizes)]
+            failed.sort(key=lambda item: not item.is_branch)
+            key = structural_key(failed[0].condition)
+            visits[key] += 1
+            if visits.total() > _MOST_REGIONS or (
+                _fixes_a_size(failed[0].condition) and visits[key] > _MOST_REGIONS_FOR_A_FIXED_SIZE
+            ):
+                demand(failed[0], "the model is captured anew at each other size")
+            elif (region := self._agreeing_region(main, sizes, failed)) is not None:
+                covered = any_of([covered, region])
+                continue
+            else:
+                demand(failed[0], f"the model does something else at {describe_sizes(sizes)}")
+            assumptions = [item for item in assumptions if item is not failed[0]]
+            covered = any_of([covered, all_of([item.condition for item in assumptions])])
+
+    def _agreeing_region(self, main: Capture, sizes: Sizes, failed: Sequence[Assumption]) -> Condition | None:
+        """Return a region around `sizes` in which the model does what `main` does, if there is one."""
+        for other, condition in self._captures_around(main, sizes):
+            region = Region(sizes, condition, self._facts())
+            try:
+                assumed = self._about_inputs(self.comparison.assumptions(other, region))
+            except VineaError:
+                continue
+            condition = all_of([condition, *[item.condition for item in assumed]])
+            if holds(condition, sizes):
+                branches = [item.condition for item in failed if item.is_branch]
+                agrees = self.comparison.agree(main, other, Region(sizes, condition, self._facts()), branches)
+                return condition if agrees else None
+        return None
+
+    def _captures_around(self, main: Capture, sizes: Sizes) -> Iterator[tuple[Capture, Condition]]:
+        """Yield captures whose assumptions hold at `sizes`, with those assumptions. Known ones come first."""
+
+        def candidates() -> Iterator[Capture]:
+            yield from [known for known in self.captures.values() if isinstance(known, Capture)]
+            for oblivious in (True, False):
+                try:
+                    yield self._capture_at(sizes, oblivious)
+                except VineaError:
+                    continue
+
+        seen = {main}
+        for found in candidates():
+            if found not in seen:
+                seen.add(found)
+                with ShapeEnv(sizes):
+                    condition = all_of([item.condition for item in Symbols(found, self.shapes).assumptions()])
+                if holds(condition, sizes):
+                    yield found, condition
+
+    def _capture_at(self, sizes: Sizes, oblivious: bool) -> Capture:
+        specs = [Spec([evaluate(size, sizes) for size in x.shape], x.dtype) for x in self.call.arrays]
+        dynamic = [
+            tuple([axis for axis, size in enumerate(shape) if isinstance(size, SymInt)])
+            for shape in self.shapes
+        ]
+        key = (tuple(specs), tuple(dynamic), oblivious)
+        if key not in self.captures:
+            try:
+                self.captures[key] = capture(self.call, specs, dynamic, oblivious)
+            except VineaError as error:
+                self.captures[key] = error
+        found = self.captures[key]
+        if isinstance(found, VineaError):
+            raise found
+        return found
+
+    def _enlarged(self, least: int) -> Sizes:
+        """Return sizes near the example's at which as many free axes as possible have `least` or more."""
+        examples = self.env.examples
+        wishes = [size >= least for size in self.free]
+        wishes += [dim == examples[dim.name] for dim in self.dims if dim.name in examples]
+        wanted = all_of(self.env.facts)
+        for wish in wishes:
+            if prove(sym_not(all_of([wanted, wish]))).refuted:
+                wanted = all_of([wanted, wish])
+        return smallest(self.dims, wanted) or {dim.name: examples.get(dim.name, dim.min) for dim in self.dims}
+
+    def _facts(self) -> list[Condition]:
+        return [fact for fact in self.env.facts if self._is_about_inputs(fact)]
+
+    def _about_inputs(self, assumptions: Sequence[Assumption]) -> list[Assumption]:
+        # Python cannot branch on a size that depends on data, so those need no covering.
+        return [item for item in assumptions if self._is_about_inputs(item.condition)]
+
+    def _is_about_inputs(self, condition: Condition) -> bool:
+        return root_names(condition) <= {dim.name for dim in self.dims}
+
+
+def demand(assumption: Assumption, finding: str) -> None:
+    """Record an assumption as a condition of the program, under the line that made it."""
+    builder = current_builder()
+    builder.location, builder.source_line = Location(), str(assumption.line) if assumption.line else None
+    try:
+        require(assumption.condition, lambda: f"{assumption.reason}, and {finding}.", ConstraintError)
+    finally:
+        builder.location = builder.source_line = None
+
+
+def _fixes_a_size(condition: Condition) -> bool:
+    if not isinstance(condition, SymBool) or condition.kind != "eq":
+        return False
+    return all(atom.kind == "root" for term, _ in condition.args[0].terms for atom in term) and (
+        len(roots(condition)) == 1
+    )

@@ -1,0 +1,97 @@
+"""An `ExportedProgram` as the model. Its Python is gone, so its graph and its own limits are the source."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import sympy
+import torch
+from torch.export.graph_signature import InputKind
+from torch.utils import _pytree as pytree
+
+from vinea._graph.tracer import current_builder
+from vinea._importers.torch.caches import positional_names
+from vinea._importers.torch.calling import Place, is_array, plain
+from vinea._importers.torch.capture import Capture, TorchGuard, capturing, expression_of, guards_of
+from vinea._importers.torch.coverage import demand
+from vinea._importers.torch.dims import ranged
+from vinea._importers.torch.interpreter import Interpreter
+from vinea._importers.torch.rewriting import prepared
+from vinea._importers.torch.symbols import Symbols
+from vinea._importers.torch.weights import Weights
+from vinea.errors import ArgumentError, UnsupportedError
+
+
+def adopt(program: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Capture:
+    """Return a program as a capture, having checked that the example is nested as its own was."""
+    for given, own in zip(_flat(program, args, kwargs), _examples(program), strict=True):
+        if isinstance(own, torch.SymInt):
+            raise UnsupportedError(
+                "the ExportedProgram has an integer input that varies; pass it as a tensor"
+            )
+        if is_array(given) != isinstance(own, torch.Tensor) or not (is_array(given) or given == own):
+            raise ArgumentError(
+                f"the ExportedProgram was exported with {own!r} where the example has {given!r}"
+            )
+    tensors = _tensors(program)
+    env = tensors[0].fake_mode.shape_env if tensors else None
+    with capturing():
+        program = prepared(program, [])
+    shapes = [tuple(map(expression_of, tensor.shape)) for tensor in _tensors(program)]
+    guards = guards_of(env)
+    for size, limits in program.range_constraints.items():
+        guards += [TorchGuard(sympy.Ge(size, limits.lower, evaluate=False))] if limits.lower > 2 else []
+        guards += [TorchGuard(sympy.Le(size, limits.upper, evaluate=False))] if limits.upper < 2**62 else []
+    places = [Place(index) for index in range(program.call_spec.out_spec.num_leaves)]
+    results = plain(pytree.tree_unflatten(places, program.call_spec.out_spec))
+    return Capture(program, shapes, guards, dict(env.backed_var_to_val) if env else {}, results)
+
+
+def inputs_of(program: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> list[Any]:
+    """Return the arrays of a call in the order of the graph's inputs."""
+    return [leaf for leaf in _flat(program, args, kwargs) if is_array(leaf)]
+
+
+def trace(capture: Capture, weights: Weights, arrays: Sequence[Any]) -> Any:
+    for array, own in zip(arrays, _tensors(capture.program), strict=True):
+        if array.ndim != own.ndim or getattr(torch, array.dtype.name) is not own.dtype:
+            raise ArgumentError(
+                f"the ExportedProgram takes {own.dtype} with {own.ndim} axes where the example has "
+                f"{array.dtype} with {array.ndim}"
+            )
+    interpreter = Interpreter(capture, arrays, weights.traced, current_builder())
+    results = interpreter.run()
+    for assumption in interpreter.assumptions:
+        demand(assumption, "the ExportedProgram says nothing of other sizes")
+    return results
+
+
+def dynamic_shapes(program: Any, forward: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+    """Return the program's own dims, by argument name."""
+    shapes = [tuple(map(expression_of, tensor.shape)) for tensor in _tensors(program)]
+    symbols = Symbols(Capture(program, [], [], {}, None), [])
+    for size in [size for shape in shapes for size in shape if not isinstance(size, int)]:
+        for root in size.free_symbols:
+            limits = program.range_constraints.get(root) or _tensors(program)[
+                0
+            ].fake_mode.shape_env.bound_sympy(root)
+            symbols.bind(root, ranged(root.name, limits.lower, limits.upper))
+    axes = iter([{axis: symbols.translate(size) for axis, size in enumerate(shape)} for shape in shapes])
+    flat = [next(axes) if is_array(leaf) else None for leaf in _flat(program, args, kwargs)]
+    own_args, own_kwargs = pytree.tree_unflatten(flat, program.call_spec.in_spec)
+    return dict(zip(positional_names(forward, len(own_args)), own_args, strict=True)) | own_kwargs
+
+
+def _flat(program: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> list[Any]:
+    try:
+        return list(program.call_spec.in_spec.flatten_up_to((args, kwargs)))
+    except ValueError as error:
+        raise ArgumentError(f"the example is not nested as the ExportedProgram's own: {error}") from None
+
+
+def _examples(program: Any) -> list[Any]:
+    pairs = zip(program.graph_signature.input_specs, program.graph.find_nodes(op="placeholder"), strict=True)
+    return [node.meta.get("val") for spec, node in pairs if spec.kind is InputKind.USER_INPUT]
+
+
+def _tensors(program: Any) -> list[Any]:
+    return [example for example in _examples(program) if isinstance(example, torch.Tensor)]

@@ -1,0 +1,18 @@
+"""The rows: for each ATen operator, a function that makes the same result with Vinea's ops."""
+
+from vinea._importers.torch.rows import (  # noqa: F401
+    control,
+    creation,
+    elementwise,
+    indexing,
+    layers,
+    products,
+    reductions,
+    scalars,
+    slicing,
+    spatial,
+    views,
+)
+from vinea._importers.torch.rows.table import find_row, is_in_place
+
+__all__ = ["find_row", "is_in_place"]

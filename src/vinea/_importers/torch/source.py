@@ -1,0 +1,55 @@
+"""A PyTorch module, function or `ExportedProgram` as a source."""
+
+import inspect
+from typing import Any
+
+import torch
+
+from vinea._importers.source import Source
+from vinea._importers.torch import dims, exported
+from vinea._importers.torch.calling import Model, as_numpy
+from vinea._importers.torch.coverage import Coverage
+from vinea._importers.torch.weights import Weights
+from vinea.errors import ArgumentError
+
+
+class TorchSource(Source):
+    """A model written in PyTorch, with its example arguments."""
+
+    def __init__(self, model: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> None:
+        self._program = model if isinstance(model, torch.export.ExportedProgram) else None
+        if self._program is not None:
+            model = self._program.module(check_guards=False)
+        if not callable(model):
+            raise ArgumentError(
+                f"the model must be a function or a torch.nn.Module, not {type(model).__name__}"
+            )
+        self.name = getattr(model, "__name__", type(self._program or model).__name__)
+        self._model = Model(model, args, kwargs)
+        self._weights = Weights(self._model.module)
+        self._coverage = Coverage(self._weights)
+        self._capture = None if self._program is None else exported.adopt(self._program, args, kwargs)
+
+    def signature(self) -> inspect.Signature | None:
+        try:
+            return inspect.signature(self._model.declared)
+        except ValueError:
+            return None
+
+    def trace(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+        if self._capture is not None:
+            arrays = exported.inputs_of(self._program, args, kwargs)
+            return exported.trace(self._capture, self._weights, arrays)
+        return self._coverage.trace(self._model.bind(args, kwargs))
+
+    def run(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+        call = self._model.bind(args, kwargs)
+        return call.run([as_numpy(array) for array in call.arrays])
+
+    def dynamic_shapes(self) -> Any:
+        if self._program is None:
+            return None
+        return exported.dynamic_shapes(self._program, self._model.declared, *self._model.example)
+
+    def as_size(self, dim: Any) -> Any:
+        return dims.as_size(dim)
