@@ -12,6 +12,7 @@ from vinea._ops.sampling import SPECIAL, binary, unary
 from vinea.errors import DTypeError
 
 _COMPARISON = [*binary(), Sample(Given([0, 1, 1]), Given([1, 1, 0]))]
+_COMPARISON += [Sample(Given([1e-20, 0]), Given([2e-20, 1e-20])).only(REAL_FLOATING | COMPLEX)]
 _CLASSES = [*unary(), Sample(Given([complex(a, b) for a in SPECIAL[:4] for b in SPECIAL[:4]])).only(COMPLEX)]
 
 

@@ -22,6 +22,8 @@ from vinea.errors import ShapeError
         Sample(Random((1, 3000), 1, 1), Random((3000, 2), 1, 1)),
         Sample(Given([[2**24 + 1]]), Given([[1]])).only(frozenset({int32})),
         Sample(Random((3, 4)), Random((3, 4))).raises(ShapeError),
+        Sample(Random((0, 3, 3)), Random((4, 3, 3))).raises(ShapeError),
+        Sample(Random((0, 2, 3)), Random((1, 3, 2))),
         Sample(Random(()), Random((3,))).raises(ShapeError),
     ],
 )

@@ -19,7 +19,7 @@ def erfc(x: ArrayT, /) -> ArrayT:
     return broadcast(x)
 
 
-@primitive(dtypes=REAL_FLOATING, elementwise=True, samples=unary(-0.9, 0.9))
+@primitive(dtypes=REAL_FLOATING, elementwise=True, samples=unary(-0.9, 0.9) + unary(1e-4, 1e-3)[:1])
 def erfinv(x: ArrayT, /) -> ArrayT:
     """Return the inverse of `erf`."""
     return broadcast(x)

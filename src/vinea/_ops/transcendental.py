@@ -20,7 +20,7 @@ def exp(x: ArrayT, /) -> ArrayT:
     return broadcast(x)
 
 
-@primitive(dtypes=FLOATING, elementwise=True, samples=unary())
+@primitive(dtypes=FLOATING, elementwise=True, samples=unary() + unary(-1e-3, 1e-3)[:1])
 def expm1(x: ArrayT, /) -> ArrayT:
     """Return `exp(x) - 1`, accurately near zero."""
     return broadcast(x)

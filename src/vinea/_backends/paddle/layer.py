@@ -52,7 +52,7 @@ class ProgramLayer(paddle.nn.Layer):  # type: ignore[misc]
         tensor = layer._parameters.get(key)
         if tensor is None:
             tensor = layer._buffers.get(key)
-        if tensor is None or tensor.dtype is not dtype or tensor.shape != shape:
+        if tensor is None or tensor.dtype != dtype or tensor.shape != shape:
             found = "missing" if tensor is None else f"{tensor.dtype}{list(tensor.shape)}"
             raise InputError(
                 f"the weight {name!r} must be {dtype}{shape}, but is {found}; "

@@ -1,6 +1,7 @@
 """Kernels for the matrix product."""
 
 import paddle
+from numpy import broadcast_shapes
 from paddle import _C_ops as native
 
 from vinea._backends.paddle.backend import kernel
@@ -18,6 +19,9 @@ _MOST_TERMS = 2**20
 
 @kernel(products.matmul, dtypes=FLOATING, via=VIA_FLOAT32, validates=True)
 def matmul(x1: Tensor, x2: Tensor) -> Tensor:
+    if x1.ndim > 2 and (0 in x1.shape or 0 in x2.shape):
+        # Paddle does not compare the leading axes of empty operands.
+        broadcast_shapes(tuple(x1.shape)[:-2], tuple(x2.shape)[:-2])
     return native.matmul(x1, x2, False, False)
 
 

@@ -9,6 +9,7 @@ import paddle
 from paddle import _C_ops as native
 
 from vinea._backends.paddle.backend import kernel
+from vinea._backends.paddle.elementwise import equal
 from vinea._backends.paddle.movement import slice_axis
 from vinea._backends.paddle.tensors import (
     VIA_32_BITS,
@@ -119,9 +120,13 @@ def arg_extreme(x: Tensor, axis: int, largest: bool) -> Tensor:
     if 0 in x.shape:
         return native.full(resized(x, axis), 0, paddle.int64, x.place)
     lines = around(x.detach(), axis)
-    found = paddle.argmax(lines, 1) if largest else paddle.argmin(lines, 1)
-    if x.is_floating_point() and may_hold(nans := native.isnan(lines)):
-        found = select(native.any(nans, [1], False), paddle.argmax(native.cast(nans, paddle.int32), 1), found)
+    if x.is_floating_point() and may_hold(native.bitwise_not(native.isfinite(lines))):
+        # Paddle skips NaN, and takes an infinity for the last finite value.
+        extreme = native.unsqueeze(_extreme(lines, native.max if largest else native.min), [1])
+        hits = native.bitwise_or(equal(lines, extreme), native.isnan(lines))
+        found = paddle.argmax(native.cast(hits, paddle.int32), 1)
+    else:
+        found = paddle.argmax(lines, 1) if largest else paddle.argmin(lines, 1)
     return shaped(found, resized(x, axis))
 
 
