@@ -157,3 +157,17 @@ def test_a_program_compiles_once_for_a_shape_and_forgets_old_shapes(monkeypatch)
     gc.collect()
     assert traced == list(range(1, 10))
     assert len(xla_client().live_executables()) <= before + 3
+
+
+def test_a_program_traces_a_repeated_kernel_once_and_keeps_no_trace():
+    traces = []
+
+    @compiling.fused()
+    def double(x):
+        traces.append(x.shape)
+        return x * 2
+
+    for _ in range(2):
+        run = BACKEND.compile(lambda x: (double(double(x)),), 0, frozenset())
+        assert run(np.ones(2, "float32"))[0].tolist() == [4, 4]
+    assert traces == [(2,), (2,)]

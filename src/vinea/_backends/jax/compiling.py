@@ -3,6 +3,7 @@
 import functools
 import math
 from collections.abc import Callable
+from contextvars import ContextVar
 from typing import Any
 
 import jax
@@ -14,13 +15,17 @@ from vinea.errors import ShapeError
 KEPT_EXECUTABLES = 32
 # XLA ends the process if a count of bytes overflows.
 _MOST_ELEMENTS = 2**56
+# JAX never forgets a trace of a function that lives on. So while a program is traced, each kernel is
+# jitted afresh and kept here, and its traces go when the program's trace ends.
+_PROGRAM_KERNELS: ContextVar[dict[Any, Any] | None] = ContextVar("vinea_jax_kernels", default=None)
 
 
 def fused(*static: str) -> Callable[[Callable[..., Any]], Callable[..., Any]]:
     """Return a decorator that compiles a kernel as one piece, and keeps weak types out of it.
 
     `static` names the parameters that are not arrays. Their values are told apart by `==`, so one for
-    which 0.0 and -0.0 differ must be passed as an array.
+    which 0.0 and -0.0 differ must be passed as an array. In a program the kernel is traced under
+    `jax.disable_jit()`, which unrolls `lax.scan` and `lax.fori_loop`, so use `lax.while_loop` for a loop.
     """
 
     def decorate(function: Callable[..., Any]) -> Callable[..., Any]:
@@ -33,7 +38,22 @@ def fused(*static: str) -> Callable[[Callable[..., Any]], Callable[..., Any]]:
                 _refuse_overflow(result.shape)
             return results
 
-        return jax.jit(run, static_argnames=static or None, inline=True)  # type: ignore[no-any-return]
+        def jitted(body: Callable[..., Any]) -> Any:
+            return jax.jit(body, static_argnames=static or None, inline=True)
+
+        eager = jitted(run)
+
+        @functools.wraps(function)
+        def call(*args: Any) -> Any:
+            kernels = _PROGRAM_KERNELS.get()
+            if kernels is None:
+                return eager(*args)
+            if run not in kernels:
+                # JAX's own jitted functions would keep their traces too.
+                kernels[run] = jitted(jax.disable_jit()(run))
+            return kernels[run](*args)
+
+        return call
 
     return decorate
 
@@ -58,7 +78,11 @@ def compile_program(function: Callable[..., Any], static: int) -> Callable[..., 
     @functools.lru_cache(KEPT_EXECUTABLES)
     def specialized(sizes: tuple[int, ...], _shapes: tuple[Any, ...]) -> Any:
         def program(*arrays: jax.Array) -> Any:
-            return function(*sizes, *arrays)
+            outer = _PROGRAM_KERNELS.set({})
+            try:
+                return function(*sizes, *arrays)
+            finally:
+                _PROGRAM_KERNELS.reset(outer)
 
         return jax.jit(program)
 
