@@ -35,7 +35,11 @@ def add(x1: ArrayT, x2: ArrayT, /) -> ArrayT:
     return broadcast(x1, x2)
 
 
-@primitive(dtypes=NUMERIC, elementwise=True, samples=[*binary(), Sample(9, Random((3,))), Sample(0, Random((3,), 1, 4))])
+@primitive(
+    dtypes=NUMERIC,
+    elementwise=True,
+    samples=[*binary(), Sample(9, Random((3,))), Sample(0, Random((3,), 1, 4))],
+)
 def subtract(x1: ArrayT, x2: ArrayT, /) -> ArrayT:
     """Return `x1 - x2`."""
     return broadcast(x1, x2)

@@ -3,7 +3,7 @@
 from vinea._backends.torch import (  # noqa: F401
     division,
     elementwise,
-    gradients,  # noqa: F401
+    gradients,
     indexing,
     movement,
     nn_activations,
@@ -11,7 +11,7 @@ from vinea._backends.torch import (  # noqa: F401
     nn_dense,
     nn_normalization,
     nn_pooling,
-    nn_recurrent,  # noqa: F401
+    nn_recurrent,
     nn_resizing,
     reductions,
     unsigned,
