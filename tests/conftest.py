@@ -5,6 +5,9 @@ import pytest
 os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "2")
 
 from tests.support.backends import BACKENDS, SETTINGS, activated
+from vinea._program import optimization
+
+optimization.VERIFY_PASSES = True
 
 
 def pytest_addoption(parser):

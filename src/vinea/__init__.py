@@ -68,6 +68,10 @@ from vinea._ops.comparison import where as where
 from vinea._ops.complex_numbers import conj as conj
 from vinea._ops.complex_numbers import imag as imag
 from vinea._ops.complex_numbers import real as real
+from vinea._ops.control import check as check
+from vinea._ops.control import cond as cond
+from vinea._ops.control import scan as scan
+from vinea._ops.control import while_loop as while_loop
 from vinea._ops.conversion import asarray as asarray
 from vinea._ops.conversion import to_backend as to_backend
 from vinea._ops.conversion import to_numpy as to_numpy
@@ -96,6 +100,9 @@ from vinea._ops.reductions import prod as prod
 from vinea._ops.reductions import std as std
 from vinea._ops.reductions import sum as sum
 from vinea._ops.reductions import var as var
+from vinea._ops.reinterpreting import as_strided as as_strided
+from vinea._ops.reinterpreting import view_as_complex as view_as_complex
+from vinea._ops.reinterpreting import view_as_real as view_as_real
 from vinea._ops.reinterpreting import view_dtype as view_dtype
 from vinea._ops.rounding import ceil as ceil
 from vinea._ops.rounding import floor as floor
@@ -141,8 +148,12 @@ from vinea._ops.transcendental import sqrt as sqrt
 from vinea._ops.transcendental import tan as tan
 from vinea._ops.transcendental import tanh as tanh
 from vinea._program.export import export as export
+from vinea._program.inference import infer as infer
 from vinea._program.program import Program as Program
 from vinea._program.program import load as load
+from vinea._program.report import Report as Report
+from vinea._program.verification import convert as convert
+from vinea._program.verification import verify as verify
 from vinea._shapes import Dim as Dim
 from vinea._version import __version__ as __version__
 from vinea.errors import ArgumentError as ArgumentError

@@ -40,6 +40,10 @@ class Backend(ABC):
     def shape_of(self, x: Any) -> tuple[Any, ...]:
         return tuple(x.shape)
 
+    def spec_of(self, x: Any) -> Spec:
+        """Return the spec of `x` with its layout. An array whose layout is hidden counts as contiguous."""
+        return Spec(self.shape_of(x), self.dtype_of(x))
+
     def device_of(self, x: Any) -> str:
         """Return `cpu` or `gpu:N`."""
         return "cpu"
@@ -96,6 +100,9 @@ class SymbolicBackend(Backend):
 
     def dtype_of(self, x: Any) -> DType:
         return x.dtype  # type: ignore[no-any-return]
+
+    def spec_of(self, x: Any) -> Spec:
+        return x if isinstance(x, Spec) else super().spec_of(x)
 
     def creation_device(self, like: Any) -> str | None:
         return None

@@ -5,42 +5,41 @@ from typing import Any, NoReturn
 
 from vinea._core.dtypes import DType, as_dtype
 from vinea._core.parameters import as_shape, as_size
-from vinea._shapes import Size, require, structural_key
+from vinea._shapes import Size, structural_key, sym_max
 from vinea.errors import ShapeError, UnsupportedError
 
 
 class Spec:
     """The shape and dtype of an array, and optionally its layout. Sizes may be symbolic.
 
-    `strides` and `offset` count elements. No strides means contiguous in row-major order.
+    `strides` and `offset` count elements. By default the array is contiguous, in row-major order.
 
     >>> vn.Spec((vn.Dim("n"), 3), "float32")
     Spec((n, 3), float32)
     """
 
-    __slots__ = ("dtype", "offset", "shape", "strides")
-
-    shape: tuple[Size, ...]
-    dtype: DType
-    strides: tuple[Size, ...] | None
-    offset: Size
+    __slots__ = ("_strides", "dtype", "offset", "shape")
 
     def __init__(
         self, shape: Sequence[Size], dtype: Any, strides: Sequence[Size] | None = None, offset: Size = 0
     ) -> None:
         self.shape = as_shape(shape)
         self.dtype = as_dtype(dtype)
-        self.strides = None if strides is None else as_shape(strides)
         self.offset = as_size(offset)
-        for size in self.shape:
-            if isinstance(size, int):
-                require(
-                    size >= 0, lambda: f"sizes cannot be negative, but the shape is {show_shape(self.shape)}"
+        self._strides = None if strides is None else as_shape(strides)
+        if any([isinstance(size, int) and size < 0 for size in self.shape]):
+            raise ShapeError(f"sizes cannot be negative, but the shape is {show_shape(self.shape)}")
+        if self._strides is not None:
+            if len(self._strides) != len(self.shape):
+                raise ShapeError(
+                    f"the shape {show_shape(self.shape)} needs one stride for each axis, got {strides}"
                 )
-        if self.strides is not None and len(self.strides) != len(self.shape):
-            raise ShapeError(
-                f"the shape {show_shape(self.shape)} needs one stride for each axis, got {strides}"
-            )
+            if _keys(self._strides) == _keys(contiguous_strides(self.shape)):
+                self._strides = None
+
+    @property
+    def strides(self) -> tuple[Size, ...]:
+        return contiguous_strides(self.shape) if self._strides is None else self._strides
 
     @property
     def ndim(self) -> int:
@@ -50,25 +49,29 @@ class Spec:
     def size(self) -> Size:
         return product(self.shape)
 
-    def key(self) -> tuple[Any, ...]:
+    def _key(self) -> tuple[Any, ...]:
         """Return a value that is equal for specs that are written alike, without asking the prover."""
-        layout = None if self.strides is None else tuple([structural_key(stride) for stride in self.strides])
-        return (
-            self.dtype,
-            tuple([structural_key(size) for size in self.shape]),
-            layout,
-            structural_key(self.offset),
-        )
+        return (self.dtype, _keys((*self.shape, self.offset)), self._strides and _keys(self._strides))
 
     def __eq__(self, other: object) -> bool:
-        return isinstance(other, Spec) and self.key() == other.key()
+        return isinstance(other, Spec) and self._key() == other._key()
 
     def __hash__(self) -> int:
-        return hash(self.key())
+        return hash(self._key())
 
     def __repr__(self) -> str:
-        layout = "" if self.strides is None else f", strides={show_shape(self.strides)}, offset={self.offset}"
+        plain = self._strides is None and isinstance(self.offset, int) and self.offset == 0
+        layout = "" if plain else f", strides={show_shape(self.strides)}, offset={self.offset}"
         return f"Spec({show_shape(self.shape)}, {self.dtype}{layout})"
+
+
+def _keys(sizes: Sequence[Size]) -> tuple[Any, ...]:
+    return tuple([structural_key(size) for size in sizes])
+
+
+def contiguous_strides(shape: Sequence[Size]) -> tuple[Size, ...]:
+    """Return row-major strides. As in PyTorch, an empty axis counts as one of size 1."""
+    return tuple([product([sym_max(size, 1) for size in shape[axis + 1 :]]) for axis in range(len(shape))])
 
 
 class UnknownSize:

@@ -8,6 +8,8 @@ from vinea._core.op import map_results
 from vinea._core.wrapper import unwrap
 from vinea._graph.graph import Graph, Node, Value
 from vinea._graph.tracer import Builder, Policy
+from vinea._ops.control_nodes import assuming, region_facts
+from vinea._shapes import Condition
 
 #: Takes a node and its arguments in the new graph. It returns the results, having called Vinea's ops
 #: to make them, or None to keep the node. A new value's `node` is in the new graph, already rewritten.
@@ -32,14 +34,17 @@ def _rewrite(graph: Graph, rule: Rule | None, builder: Builder, renamed: dict[Va
     def current(value: Value) -> Value:
         return renamed.get(value, value)
 
+    def region(inner: Graph, fact: Condition) -> Graph:
+        with assuming(fact):
+            return _rewrite(inner, rule, Builder(builder.policy, builder), renamed)
+
     with builder:
         renamed.update({value: builder.input(value.spec) for value in graph.inputs})
         for node in graph.nodes:
             builder.location = node.location
+            facts = iter(region_facts(node.op, node.args))
             args = tuple(
-                _rewrite(value, rule, Builder(builder.policy, builder), renamed)
-                if isinstance(value, Graph)
-                else value
+                region(value, next(facts)) if isinstance(value, Graph) else value
                 for value in node.op.map_operands(current, node.args)
             )
             results = None if rule is None else rule(node, args)

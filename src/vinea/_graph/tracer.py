@@ -1,5 +1,6 @@
 """The backend that records ops into a graph instead of computing them."""
 
+import linecache
 import os
 import sys
 from collections.abc import Callable, Sequence
@@ -155,6 +156,15 @@ def user_frame() -> FrameType | None:
     while frame is not None and frame.f_code.co_filename.startswith((_PACKAGE, "<vinea")):
         frame = frame.f_back
     return frame
+
+
+def user_line() -> str | None:
+    """Return `path:12: code` for the user's line that is running."""
+    frame = user_frame()
+    if frame is None:
+        return None
+    path, number = frame.f_code.co_filename, frame.f_lineno
+    return f"{path}:{number}: {linecache.getline(path, number).strip()}".removesuffix(": ")
 
 
 def _caller() -> Location:

@@ -1,6 +1,5 @@
 """`vn.export`: trace a model, and accept it only if it is right at every size that its dims allow."""
 
-import linecache
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -15,12 +14,13 @@ from vinea._core.wrapper import unwrap, wrap
 from vinea._graph.graph import Graph
 from vinea._graph.passes.dead_code import remove_dead_code
 from vinea._graph.printing import as_text
-from vinea._graph.tracer import TRACER, Builder, user_frame
+from vinea._graph.tracer import TRACER, Builder, user_line
 from vinea._importers.source import Source, source_for
 from vinea._ops.conversion import to_numpy
 from vinea._program.contents import Contents
 from vinea._program.dynamic_shapes import Shapes, read_dynamic_shapes, write_dynamic_shapes
 from vinea._program.program import Program
+from vinea._program.refusal import refusal
 from vinea._program.signature import Signature
 from vinea._program.templates import is_array, make_template
 from vinea._shapes import (
@@ -30,7 +30,6 @@ from vinea._shapes import (
     ShapeEnv,
     Size,
     describe_fix,
-    describe_sizes,
     structural_key,
     substitute,
     suggest,
@@ -105,7 +104,7 @@ def export_source(
                 if fixed is None
                 else write_dynamic_shapes(fixed.shapes, signature, specs, dynamic_shapes)
             )
-            raise _refusal(trace.env.violations, describe_fix(fix, trace.inputs.dims), suggested)
+            raise refusal(trace.env.violations, describe_fix(fix, trace.inputs.dims), suggested)
         trace = fixed
     ranges = tuple(map(_range_of, examples))
     checks = tuple(_without_folders(check) for check in trace.env.checks)
@@ -200,33 +199,11 @@ class _Exporter:
             raise ConstraintError(f"the example does not fit dynamic_shapes: {error}") from None
 
 
-def _refusal(violations: Sequence[Guard], fix: str, suggested: Any) -> ConstraintError:
-    lines = ["the program is not right at every size that its dims allow."]
-    for guard in violations[:3]:
-        sizes = describe_sizes(guard.counterexample or {})
-        lines.append(f"It needs {guard.condition}, which fails at {sizes}. The reason: {guard.reason}")
-        lines += [f"  at {guard.location}"] if guard.location else []
-    if len(violations) > 3:
-        lines.append(f"It needs {len(violations) - 3} more conditions that also fail.")
-    if suggested is None:
-        lines.append("No narrower dims were found. Fix those sizes, or write the branch with vn.cond.")
-    else:
-        lines.append(f"Fix: {fix}. This error's `suggested` is that value of dynamic_shapes.")
-    first = violations[0]
-    return ConstraintError(
-        "\n".join(lines), counterexample=first.counterexample, location=first.location, suggested=suggested
-    )
-
-
 def _locate(builder: Builder) -> str | None:
     """Return the user's line that is being traced: the importer's word for it, or the running frame's."""
     if builder.location is not None:
         return builder.source_line or builder.location.line
-    frame = user_frame()
-    if frame is None:
-        return None
-    path, number = frame.f_code.co_filename, frame.f_lineno
-    return f"{path}:{number}: {linecache.getline(path, number).strip()}".removesuffix(": ")
+    return user_line()
 
 
 def _without_folders(check: Guard) -> Guard:

@@ -12,6 +12,7 @@ from vinea._core.dispatch import native_order
 from vinea._core.nest import leaves
 from vinea._core.registry import backend_of
 from vinea._core.scalars import scalar_dtype
+from vinea._core.spec import UnknownSize
 from vinea._core.wrapper import Wrapper, unwrap, wrap
 from vinea._graph.graph import Constant, Value
 from vinea._graph.printing import as_text
@@ -33,6 +34,11 @@ def lower(
         *(value for node in graph.walk() for value in node.results),
     ):
         backend.narrow(value.dtype)
+    for node in graph.walk():
+        if node.op.name == "view_dtype" and backend.narrow(node.args[0].dtype) is not node.args[0].dtype:
+            raise DTypeError(
+                f"this program reads the bytes of {node.args[0].dtype}, so it needs JAX_ENABLE_X64=1"
+            )
     parameters = [value for value in contents.graph.constants() if trainable and value.trainable]
     constants = list(dict.fromkeys([*parameters, *graph.constants()]))
     weights = [value for value in constants if value.ndim > 0 or value.names]
@@ -116,7 +122,7 @@ class _Caller:
             self._input(unwrap(value), *declared) for value, declared in zip(given, self._inputs, strict=True)
         ]
         shapes = [backend.shape_of(array) for array in arrays]
-        if any([size is None for shape in shapes for size in shape]):
+        if any([isinstance(size, UnknownSize) for shape in shapes for size in shape]):
             raise UnsupportedError(
                 "a program needs the sizes of its inputs; trace the calling code with full shapes"
             )

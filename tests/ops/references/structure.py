@@ -18,6 +18,8 @@ reference("zeros_like", "empty_like", exact=True)(np.zeros_like)
 reference("ones_like", exact=True)(np.ones_like)
 reference("full_like", exact=True)(np.full_like)
 reference("view_dtype", exact=True)(lambda x, dtype: x.copy().view(dtype))
+reference("view_as_real")(lambda x: np.stack([x.real, x.imag], -1))
+reference("view_as_complex")(lambda x: np.vectorize(complex, otypes=[complex])(x[..., 0], x[..., 1]))
 reference("raise_if")(lambda *args: ())
 reference("ascending_order")(lambda x, axis: np.argsort(x, axis, kind="stable"))
 reference("arg_extreme")(lambda x, axis, largest: x.argmax(axis) if largest else x.argmin(axis))
@@ -57,6 +59,12 @@ def pad_constant(x, widths, value):
 def sliding_windows(x, axis, size, step, dilation):
     starts = np.arange(0, x.shape[axis] - (size - 1) * dilation, step)
     return np.stack([np.take(x, starts + place * dilation, axis) for place in range(size)], -1)
+
+
+@reference()
+def as_strided(x, shape, strides, offset=0):
+    picked = [x.ravel()[offset + int(np.dot(index, strides))] for index in np.ndindex(shape)]
+    return np.array(picked, x.dtype).reshape(shape)
 
 
 @reference()

@@ -6,10 +6,12 @@ from typing import Any
 import numpy as np
 
 from vinea._backends.common import register_checks
+from vinea._backends.control import register_control
 from vinea._backends.functional import FunctionalModel
 from vinea._core.backend import Framework, NumpyArray, Runnable
 from vinea._core.dtypes import FROM_NUMPY, TO_NUMPY, DType, as_dtype
 from vinea._core.kernel import KernelTable
+from vinea._core.spec import Spec
 
 
 class NumpyBackend(Framework):
@@ -30,6 +32,16 @@ class NumpyBackend(Framework):
 
     def shape_of(self, x: Any) -> tuple[int, ...]:
         return x.shape  # type: ignore[no-any-return]
+
+    def spec_of(self, x: Any) -> Spec:
+        owner = x
+        while isinstance(owner.base, np.ndarray):
+            owner = owner.base
+        start = x.__array_interface__["data"][0] - owner.__array_interface__["data"][0]
+        if any(distance % x.itemsize for distance in (start, *x.strides)):
+            # Such as a field of a record. No count of elements describes it, and this one fits no view.
+            return Spec(x.shape, x.dtype, [-1] * x.ndim, 1)
+        return Spec(x.shape, x.dtype, [stride // x.itemsize for stride in x.strides], start // x.itemsize)
 
     def is_concrete(self, x: Any) -> bool:
         return True
@@ -62,3 +74,4 @@ BACKEND = NumpyBackend()
 kernel = BACKEND.kernels.register
 kernels = BACKEND.kernels.register_each
 register_checks(BACKEND)
+register_control(BACKEND)

@@ -104,7 +104,7 @@ def true_positions(mask: NumpyArray) -> NumpyArray:
     return np.flatnonzero(mask).astype(np.int64, copy=False)
 
 
-@kernel(reinterpreting.view_dtype)
+@kernel(reinterpreting.reinterpret)
 def view_dtype(x: NumpyArray, dtype: DType) -> NumpyArray:
     if dtype.itemsize != x.itemsize and x.strides[-1] != x.itemsize:
         x = x.copy()

@@ -3,11 +3,21 @@
 from collections.abc import Sequence
 from typing import Any
 
+import numpy as np
 import tensorflow as tf
 
 from vinea._backends.tensorflow import helpers
 from vinea._backends.tensorflow.backend import BACKEND, TO_TENSORFLOW, kernel, placed_on
-from vinea._backends.tensorflow.helpers import SAFE_RANK, Size, Tensor, at_low_rank, is_known, rank, sizes
+from vinea._backends.tensorflow.helpers import (
+    SAFE_RANK,
+    Size,
+    Tensor,
+    at_low_rank,
+    is_known,
+    rank,
+    sizes,
+    vector,
+)
 from vinea._core.dtypes import DType
 from vinea._ops import creation, reinterpreting, shaping, slicing
 
@@ -22,7 +32,7 @@ def fill(shape: Sequence[Size], value: Any, dtype: DType, device: str | None) ->
             if tf.is_tensor(value)
             else BACKEND.scalar(value, dtype, None)
         )
-        return raw.Fill(dims=shape, value=item)
+        return raw.Fill(dims=vector(shape), value=item)
 
 
 @kernel(creation.iota)
@@ -36,7 +46,7 @@ def reshape(x: Tensor, shape: Sequence[Size]) -> Tensor:
     known = [size for size in shape if isinstance(size, int)]
     if known and min(known) < 0 and (0 in known or min(known) < -1 or known.count(-1) > 1):
         raise ValueError("TensorFlow would guess the size that is left open")
-    return raw.Reshape(tensor=x, shape=shape)
+    return helpers.reshape(x, shape)
 
 
 @kernel(shaping.permute_dims, validates=True)
@@ -54,19 +64,17 @@ def broadcast_to(x: Tensor, shape: Sequence[Size]) -> Tensor:
 @kernel(slicing.slice_axis)
 def slice_axis(x: Tensor, axis: int, start: Size, stop: Size, step: Size) -> Tensor:
     def take(block: Tensor, place: int) -> Tensor:
+        bounds: Any = [[*[0] * place, start], [*[0] * place, stop], [*[1] * place, step]]
+        if all([isinstance(size, int) for size in (start, stop, step)]):
+            # A step that goes past the end takes one element, however large it is.
+            bounds[2][-1] = min(step, max(stop - start, 1))
+            bounds = np.array(bounds, np.int32 if stop < 2**31 else np.int64)
+        begin, end, strides = bounds
         whole = (1 << place) - 1
         return raw.StridedSlice(
-            input=block,
-            begin=[*[0] * place, start],
-            end=[*[0] * place, stop],
-            strides=[*[1] * place, step],
-            begin_mask=whole,
-            end_mask=whole,
+            input=block, begin=begin, end=end, strides=strides, begin_mask=whole, end_mask=whole
         )
 
-    # A step that goes past the end takes one element, and may not fit 32 bits.
-    if all([isinstance(size, int) for size in (start, stop, step)]):
-        step = min(step, max(stop - start, 1))
     return at_low_rank(take, x, axis)
 
 
@@ -75,7 +83,7 @@ def flip(x: Tensor, axis: tuple[int, ...]) -> Tensor:
     if not axis:
         return tf.identity(x)
     if rank(x) <= SAFE_RANK:
-        return raw.ReverseV2(tensor=x, axis=axis)
+        return raw.ReverseV2(tensor=x, axis=vector(axis))
     for position in axis:
         x = at_low_rank(lambda block, place: tf.reverse(block, [place]), x, position)
     return x

@@ -30,7 +30,7 @@ def fold_constants(graph: Graph, *, keep_parameters: bool = False) -> Graph:
         try:
             with Scope(numpy), numpy.quiet():
                 results = node.op.call(node.op.entry, node.op.map_operands(lambda value: value.array, args))
-        except VineaError:
+        except (VineaError, IndexError):
             # Such as an index out of range: the program raises it if it ever gets there.
             return None
         return map_results(lambda array: _constant(unwrap(array)), results)

@@ -13,7 +13,7 @@ from vinea._ops.reductions import mean
 from vinea._ops.rules import require_rank, require_shape
 from vinea._ops.shaping import along, with_shape
 from vinea._ops.transcendental import sqrt
-from vinea._shapes import require, same_size
+from vinea._shapes import require
 from vinea.errors import ArgumentError, ShapeError
 
 _IMAGES = Random((2, 4, 3, 5))
@@ -194,9 +194,10 @@ def _require_channels(x: ArrayT, **vectors: ArrayT) -> None:
 
 
 def _by_own_statistics(x: ArrayT, axes: Sequence[int], weight: ArrayT, bias: ArrayT, eps: float) -> ArrayT:
-    # A size that only may be 1 passes, so that a program takes its whole range. It then gives the bias.
-    if same_size(product([x.shape[axis] for axis in axes]), 1):
-        raise ShapeError(f"statistics need more than one value, but the shape is {show_shape(x.shape)}")
+    require(
+        product([x.shape[axis] for axis in axes]) != 1,
+        lambda: f"statistics need more than one value, but the shape is {show_shape(x.shape)}",
+    )
     return _affine_channels(_standardized(x, axes, eps), weight, bias)
 
 

@@ -73,10 +73,9 @@ def leaky_relu(x: ArrayT, /, negative_slope: Scalar = 0.01) -> ArrayT:
 def prelu(x: ArrayT, /, weight: ArrayT) -> ArrayT:
     """Return `leaky_relu` with slopes from `weight`: one in all, or one for each channel along axis 1."""
     require_rank("weight", weight, 0, 1)
-    if same_size(weight.size, 1):
+    if x.ndim < 2 or same_size(weight.size, 1):
         slope = with_shape(weight, ())
     else:
-        require_rank("with a weight for each channel, x", x, 2)
         require_shape("weight", weight, (x.shape[1],))
         slope = along(weight, 1, x.ndim)
     return where(x > 0, x, slope * x)

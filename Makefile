@@ -1,0 +1,41 @@
+PYTHON ?= python3
+VENV := .venv
+BIN := $(VENV)/bin
+READY := $(VENV)/.installed
+
+.PHONY: demo test lint format sweep test-gpu bench clean
+
+demo: $(READY)
+	$(BIN)/python examples/demo.py
+
+test: $(READY)
+	$(BIN)/pytest -q -n 2 --dist worksteal
+
+lint: $(READY)
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+format: $(READY)
+	$(BIN)/ruff check --fix .
+	$(BIN)/ruff format .
+
+# Everything in `test`, every sample in every dtype on the backends that compile, and the long random tests.
+sweep: $(READY)
+	$(BIN)/pytest -q -n 2 --dist worksteal --sweep
+
+test-gpu: $(READY)
+	$(BIN)/pytest -q --gpu -m gpu
+
+bench: $(READY)
+	$(BIN)/python benchmarks/models.py
+	$(BIN)/python benchmarks/export.py
+
+clean:
+	rm -rf $(VENV) .mypy_cache .pytest_cache .ruff_cache .import_linter_cache
+
+$(READY): pyproject.toml requirements-dev.txt
+	$(PYTHON) -m venv $(VENV)
+	$(BIN)/pip install --quiet --requirement requirements-dev.txt --editable .
+	touch $@

@@ -1,0 +1,78 @@
+"""The result of `vn.verify`."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from vinea._shapes import describe_sizes
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """One backend against the reference, at one set of sizes.
+
+    Attributes:
+        difference: The largest error of an element over the largest value of its output, in the output
+            that is nearest its tolerance. None if nothing could be compared.
+        detail: Which output that is, or what went wrong.
+    """
+
+    backend: str
+    sizes: Mapping[str, int]
+    ok: bool
+    difference: float | None = None
+    tolerance: float | None = None
+    detail: str = ""
+
+
+@dataclass(frozen=True)
+class Report:
+    """How each backend compares with the reference. It prints as a table, and is true if all agree."""
+
+    reference: str
+    rows: tuple[Comparison, ...]
+
+    @property
+    def ok(self) -> bool:
+        return any(row.ok and row.difference is not None for row in self.rows) and all(
+            row.ok for row in self.rows
+        )
+
+    def to_dict(self) -> dict[str, Any]:
+        """Return the report as data that JSON can hold."""
+        rows = [
+            {
+                **vars(row),
+                "sizes": dict(row.sizes),
+                "difference": None if row.difference == math.inf else row.difference,
+            }
+            for row in self.rows
+        ]
+        return {"ok": self.ok, "reference": self.reference, "rows": rows}
+
+    def __bool__(self) -> bool:
+        return self.ok
+
+    def __str__(self) -> str:
+        table = [("backend", "sizes", "difference", "tolerance", "result"), *map(_cells, self.rows)]
+        widths = [max(len(row[column]) for row in table) for column in range(len(table[0]))]
+        lines = ["  ".join(map(str.ljust, row, widths)).rstrip() for row in table]
+        return "\n".join([*lines, f"{'Agrees' if self.ok else 'Does not agree'} with {self.reference}."])
+
+    __repr__ = __str__
+
+
+def _cells(row: Comparison) -> tuple[str, ...]:
+    numbers = ["-" if value is None else f"{value:.1e}" for value in (row.difference, row.tolerance)]
+    result = (
+        "ok"
+        if row.ok and row.difference is not None
+        else f"{'skipped' if row.ok else 'FAILED'}: {row.detail}"
+    )
+    return (
+        row.backend,
+        describe_sizes(row.sizes) or "fixed",
+        *numbers,
+        "".join(c if c.isprintable() else ascii(c)[1:-1] for c in result),
+    )

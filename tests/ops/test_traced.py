@@ -1,0 +1,98 @@
+"""Every op's samples through export and each backend, and their inferred specs against the real ones."""
+
+import contextlib
+from functools import partial
+
+import pytest
+
+import vinea as vn
+from tests.ops.runner import cases, check_results, expected, is_array, op_names, quiet, run_all, storable
+from vinea._core.nest import leaves, map_nest
+from vinea._core.op import OPS
+from vinea._core.routes import force_bodies
+
+
+def as_function(case):
+    """Return a function of the sample's arrays alone, and those arrays."""
+    drawn = case.draw()
+
+    def function(*arrays):
+        remaining = list(reversed(arrays))
+        args, kwargs = map_nest(lambda value: remaining.pop() if is_array(value) else value, drawn)
+        return case.op.entry(*args, **kwargs)
+
+    return function, [value for value in leaves(drawn) if is_array(value)]
+
+
+def export_dynamic(function, arrays):
+    return vn.export(
+        function, arrays, dynamic_shapes=[dict.fromkeys(range(x.ndim), vn.Dim.AUTO) for x in arrays]
+    )
+
+
+def check_lowered(case, backend, *, by_body=False):
+    function, arrays = as_function(case)
+    with force_bodies() if by_body else contextlib.nullcontext():
+        if case.sample.error:
+            with pytest.raises(case.sample.error):
+                vn.export(function, arrays).to(backend)(*arrays)
+            return
+        run = vn.export(function, arrays).to(backend)
+    check_results(case, run(*arrays), backend)
+
+
+def check_inferred(case):
+    function, arrays = as_function(case)
+    specs = leaves(vn.infer(function, *[vn.Spec(x.shape, x.dtype) for x in arrays]))
+    for spec, real in zip(specs, expected(case), strict=True):
+        assert (str(spec.dtype), spec.ndim) == (real.dtype.name, real.ndim)
+        for size, real_size in zip(spec.shape, real.shape, strict=True):
+            assert size == real_size if isinstance(size, int) else size.min <= real_size <= size.max
+
+
+def check_symbolic(case, path):
+    """With every axis free, the op survives a file, and matches its eager self at other sizes."""
+    function, arrays = as_function(case)
+    export_dynamic(function, arrays).save(path)
+    program = vn.load(path)
+    check_results(case, program.to("numpy")(*arrays), "numpy")
+    check_results(case, program.decompose().to("numpy", optimize=False)(*arrays), "numpy")
+    with quiet():
+        report = vn.verify(function, program, ["numpy"])
+    assert all(row.ok for row in report.rows), report
+
+
+def one_for_each_sample(op):
+    return list({case.number: case for case in reversed(cases(op, every=False))}.values())[::-1]
+
+
+@pytest.mark.parametrize("name", op_names())
+def test_lowered(name, backend, request):
+    op = OPS[name]
+    chosen = cases(op, every=False)
+    # Compiling is slow, so those backends take the first sample unless sweeping.
+    if backend in ("jax", "tensorflow") and not request.config.getoption("sweep"):
+        chosen = chosen[:1]
+    checks = []
+    for case in [case for case in chosen if storable(case, backend)]:
+        checks.append((str(case), partial(check_lowered, case, backend)))
+        if not op.is_primitive and (backend == "numpy" or request.config.getoption("sweep")):
+            checks.append((f"{case}, by body", partial(check_lowered, case, backend, by_body=True)))
+    run_all(checks)
+
+
+@pytest.mark.parametrize("name", op_names())
+def test_inferred_specs(name):
+    run_all(
+        [
+            (str(case), partial(check_inferred, case))
+            for case in cases(OPS[name], every=False)
+            if not case.sample.error
+        ]
+    )
+
+
+@pytest.mark.parametrize("name", op_names())
+def test_symbolic_sizes(name, tmp_path):
+    valid = [case for case in one_for_each_sample(OPS[name]) if not case.sample.error]
+    run_all([(str(case), partial(check_symbolic, case, tmp_path / "op.vinea")) for case in valid[:3]])
