@@ -1,6 +1,7 @@
 """Paddle's kernels where Paddle is weak: views, empty and large tensors, high ranks, and gradients."""
 
 import functools
+import itertools
 import math
 
 import numpy as np
@@ -163,7 +164,7 @@ def check_gradient(name, args, kwargs, generator):
 
 
 @pytest.mark.parametrize("dtype", ["float32", "float64"])
-def test_gradients_on_any_shape(dtype):
+def test_gradients_on_any_shape(dtype, request):
     generator = np.random.default_rng(0)
     steps = {
         "less",
@@ -181,7 +182,7 @@ def test_gradients_on_any_shape(dtype):
 
     run_all(
         (f"{name} of {shape}", functools.partial(check_gradient, name, args, kwargs, generator))
-        for shape in SHAPES
+        for shape in SHAPES * (8 if request.config.getoption("sweep") else 1)
         for name, args, kwargs in calls(generator, shape, draw)
         if takes(name, args, dtype) and name not in steps and not (name == "mean" and 0 in shape)
     )
@@ -307,3 +308,15 @@ def test_complex_special_values(name, value, wanted):
 def test_kernels_that_check_for_themselves_refuse_bad_shapes(name, shapes, rest):
     with pytest.raises(vn.ShapeError):
         OPS[name].entry(*[on_paddle(np.ones(shape, "float32")) for shape in shapes], *rest)
+
+
+@pytest.mark.parametrize("rank", [5, 6, 7])
+def test_gradients_of_every_pattern_of_broadcasting(rank):
+    generator = np.random.default_rng(rank)
+    whole = generator.normal(size=(2,) * rank)
+    for sizes in itertools.product((1, 2), repeat=rank):
+        thin = generator.normal(size=sizes)
+        check_gradient("broadcast_to", (thin, whole.shape), {}, generator)
+        for name in ("add", "multiply", "maximum"):
+            check_gradient(name, (whole, thin), {}, generator)
+        check_gradient("matmul", (whole, generator.normal(size=(*sizes[:-2], 2, 2))), {}, generator)

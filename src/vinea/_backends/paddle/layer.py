@@ -1,5 +1,6 @@
 """A lowered program as a `paddle.nn.Layer`."""
 
+from collections.abc import Callable
 from typing import Any
 
 import paddle
@@ -19,7 +20,7 @@ class ProgramLayer(paddle.nn.Layer):  # type: ignore[misc]
         super().__init__()
         # In a closure, so that a deep copy of the layer shares the program and copies only the weights.
         call = runnable.call
-        self._run_program = lambda *args: call(*args)
+        self._run_program: Callable[..., Any] = lambda *args: call(*args)
         tensors = {
             name: _as_parameter(weight) if name in runnable.trainable else weight
             for name, weight in runnable.weights.items()

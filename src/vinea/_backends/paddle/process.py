@@ -101,7 +101,7 @@ if _IMPORTED_HERE:
         _settings_kept(),
         _signal_handlers_kept(),
         warnings.catch_warnings(action="ignore"),
-        contextlib.redirect_stderr(_WithoutThreadAdvice(sys.stderr)),  # type: ignore[type-var]
+        contextlib.redirect_stderr(_WithoutThreadAdvice(sys.stderr)),
     ):
         import paddle  # noqa: F401
     use_cores()

@@ -7,7 +7,7 @@ from paddle import _C_ops as native
 from vinea._backends.paddle.backend import kernel
 from vinea._backends.paddle.integers import left_shift, right_shift
 from vinea._backends.paddle.movement import slice_axis
-from vinea._backends.paddle.tensors import Tensor, constant
+from vinea._backends.paddle.tensors import Tensor, constant, shaped, stretched
 from vinea._core.dtypes import BOOL, FLOATING, INTEGRAL
 from vinea._core.kernel import VIA_FLOAT32
 from vinea._ops import products
@@ -22,7 +22,21 @@ def matmul(x1: Tensor, x2: Tensor) -> Tensor:
     if x1.ndim > 2 and (0 in x1.shape or 0 in x2.shape):
         # Paddle does not compare the leading axes of empty operands.
         broadcast_shapes(tuple(x1.shape)[:-2], tuple(x2.shape)[:-2])
-    return native.matmul(x1, x2, False, False)
+    if x1.stop_gradient and x2.stop_gradient:
+        return native.matmul(x1, x2, False, False)
+    return _differentiable_matmul(x1, x2)
+
+
+def _differentiable_matmul(x1: Tensor, x2: Tensor) -> Tensor:
+    """Broadcast the leading axes first: Paddle's gradient fails to sum over some patterns of them."""
+    left, right = tuple(x1.shape), tuple(x2.shape)
+    if not left or not right or left[:-2] == right[:-2] or (len(right) == 2 and 2 <= len(left) <= 4):
+        return native.matmul(x1, x2, False, False)
+    batch = broadcast_shapes(left[:-2], right[:-2])
+    x1 = stretched(x1, (*batch, *(left[-2:] if len(left) > 1 else (1, *left))))
+    x2 = x2 if len(right) > 1 else shaped(x2, (*right, 1))
+    product = native.matmul(x1, stretched(x2, (*batch, *tuple(x2.shape)[-2:])), False, False)
+    return shaped(product, (*batch, *left[-2:-1], *(right[-1:] if len(right) > 1 else ())))
 
 
 @kernel(products.matmul, dtypes=BOOL)
@@ -37,9 +51,10 @@ def matmul_integers(x1: Tensor, x2: Tensor) -> Tensor:
     if terms > _MOST_TERMS:
         halves = [
             matmul_integers(
-                slice_axis(x1, x1.ndim - 1, *span, 1), slice_axis(x2, max(x2.ndim - 2, 0), *span, 1)
+                slice_axis(x1, x1.ndim - 1, start, stop, 1),
+                slice_axis(x2, max(x2.ndim - 2, 0), start, stop, 1),
             )
-            for span in ((0, terms // 2), (terms // 2, terms))
+            for start, stop in ((0, terms // 2), (terms // 2, terms))
         ]
         return native.add(*halves)
     left, right = _digits(x1), _digits(x2)
