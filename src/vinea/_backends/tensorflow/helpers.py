@@ -44,8 +44,15 @@ def constant(value: Any, like: Tensor) -> Tensor:
     return tf.constant(np.array(value, like.dtype.as_numpy_dtype))
 
 
+def vector(values: Sequence[Size]) -> Any:
+    """Return sizes or axes as an op's argument. Eagerly, a list costs five times what the op does."""
+    if all([isinstance(value, int) and abs(value) < 2**31 for value in values]):
+        return np.array(values, np.int32)
+    return values
+
+
 def reshape(x: Tensor, shape: Sequence[Size]) -> Tensor:
-    return tf.raw_ops.Reshape(tensor=x, shape=shape)
+    return tf.raw_ops.Reshape(tensor=x, shape=vector(shape))
 
 
 def folded(x: Tensor, axis: int) -> Tensor:
@@ -66,7 +73,7 @@ def at_low_rank(function: Callable[[Tensor, int], Tensor], x: Tensor, axis: int)
 def transposed(x: Tensor, axes: Sequence[int]) -> Tensor:
     """Reorder axes, at any rank."""
     if len(axes) <= 8:
-        return tf.raw_ops.Transpose(x=x, perm=axes)
+        return tf.raw_ops.Transpose(x=x, perm=vector(axes))
     shape = sizes(x)
     order = list(range(len(axes)))
     for axis in axes:
@@ -86,7 +93,7 @@ def moved(x: Tensor, source: int, destination: int) -> Tensor:
 def stretched(x: Tensor, shape: Sequence[Size]) -> Tensor:
     """Broadcast to `shape`, at any rank."""
     if len(shape) <= SAFE_RANK:
-        return tf.raw_ops.BroadcastTo(input=x, shape=shape)
+        return tf.raw_ops.BroadcastTo(input=x, shape=vector(shape))
     x = reshape(x, [1] * (len(shape) - rank(x)) + sizes(x))
     for axis, size in enumerate(shape):
         if not (isinstance(size, int) and x.shape[axis] == size):

@@ -1,6 +1,7 @@
 """A lowered program as a `tf.Module`."""
 
 import re
+from collections.abc import Callable
 from typing import Any
 
 import tensorflow as tf
@@ -25,7 +26,7 @@ class ProgramModule(tf.Module):  # type: ignore[misc]
         }
         # In a closure, since a module wraps and tracks every container among its attributes.
         call = runnable.call
-        self._run = lambda args, kwargs: call(weights, args, kwargs)
+        self._run: Callable[..., Any] = lambda args, kwargs: call(weights, args, kwargs)
 
     @unconverted
     def __call__(self, /, *args: Any, **kwargs: Any) -> Any:

@@ -20,6 +20,7 @@ from vinea._backends.tensorflow.helpers import (
     select,
     sizes,
     transposed,
+    vector,
     widened,
 )
 from vinea._core.dtypes import REAL_FLOATING, DType
@@ -37,7 +38,7 @@ def _reduce(function: Callable[..., Tensor], x: Tensor, axes: tuple[int, ...], k
     if not axes:
         return tf.identity(x)
     if rank(x) <= SAFE_RANK:
-        return function(input=x, axis=axes, keep_dims=bool(keepdims))
+        return function(input=x, axis=vector(axes), keep_dims=bool(keepdims))
     shape = sizes(x)
     kept = [axis for axis in range(len(shape)) if axis not in axes]
     counts = [math.prod([shape[axis] for axis in group]) for group in (kept, axes)]

@@ -76,7 +76,7 @@ def _with_cut(
     )
 
 
-_COMPLEX_FUNCTIONS = _FUNCTIONS | {
+_COMPLEX_FUNCTIONS: dict[Any, Any] = _FUNCTIONS | {
     transcendental.expm1: lambda x: _complex_expm1(x),
     transcendental.log1p: lambda x: _complex_log1p(x),
     transcendental.sqrt: functools.partial(_with_cut, raw.Sqrt),
