@@ -8,7 +8,7 @@ from paddle import _C_ops as native
 
 from vinea._backends.paddle.backend import kernel
 from vinea._backends.paddle.nn_activations import may_have_nan
-from vinea._backends.paddle.tensors import Tensor, compact, constant, select, shaped, stretched
+from vinea._backends.paddle.tensors import Tensor, compact, constant, may_hold, select, shaped, stretched
 from vinea._core.dtypes import REAL_FLOATING, float64
 from vinea._core.kernel import VIA_FLOAT32
 from vinea._core.spec import Spec
@@ -29,8 +29,12 @@ def _suits_layer_norm(x: Spec, shape: Any, weight: Any, bias: Any, eps: float) -
 def layer_norm(x: Tensor, shape: tuple[int, ...], weight: Any, bias: Any, eps: float) -> Tensor:
     size = math.prod(shape)
     weight, bias = [None if item is None else shaped(compact(item), [size]) for item in (weight, bias)]
-    rows = native.layer_norm(shaped(compact(x), [-1, size]), weight, bias, eps, 1)
-    return shaped(rows, x.shape)
+    rows = shaped(compact(x), [-1, size])
+    if weight is None or not weight.stop_gradient or x.stop_gradient:
+        return shaped(native.layer_norm(rows, weight, bias, eps, 1), x.shape)
+    # Paddle leaves a frozen weight out of the gradient of the input.
+    rows = native.multiply(native.layer_norm(rows, None, None, eps, 1), weight)
+    return shaped(rows if bias is None else native.add(rows, bias), x.shape)
 
 
 @kernel(
@@ -58,12 +62,22 @@ def scaled_dot_product_attention(
     if bias is not None:
         # Stretching first is several times faster than letting `add` broadcast.
         scores = native.add(scores, stretched(bias, scores.shape))
-    weights = native.softmax(scores, -1)
-    if not may_have_nan(weights):
-        weights = native.relu(native.scale(weights, 1.0, -_LEAST_WEIGHT, True))
-    else:
-        hidden = native.all(native.less_equal(scores, never), [3], True)
-        weights = native.softmax(select(hidden, zero, scores), -1)
-        negligible = native.less_than(weights, constant(_LEAST_WEIGHT, weights))
-        weights = select(native.bitwise_or(negligible, hidden), zero, weights)
-    return native.matmul(weights, value, False, False)
+    return native.matmul(_weights(scores), value, False, False)
+
+
+def _weights(scores: Tensor) -> Tensor:
+    """Return the softmax of each row, with exact zeros for hidden keys and for rows that are all hidden."""
+    infinity = constant(math.inf, scores)
+    if not may_hold(native.bitwise_not(native.less_than(native.sum(scores, [], None, False), infinity))):
+        weights = native.softmax(scores, -1)
+        if not may_have_nan(weights):
+            return native.relu(native.scale(weights, 1.0, -_LEAST_WEIGHT, True))
+    zero = constant(0, scores)
+    hidden = native.all(native.less_equal(scores, constant(-math.inf, scores)), [3], True)
+    weights = native.softmax(select(hidden, zero, scores), -1)
+    negligible = native.less_than(weights, constant(_LEAST_WEIGHT, scores))
+    # Paddle's softmax may skip a NaN in a long row.
+    sound = native.all(native.less_than(scores, infinity), [3], True)
+    return select(
+        sound, select(native.bitwise_or(negligible, hidden), zero, weights), constant(math.nan, scores)
+    )

@@ -1,11 +1,11 @@
-"""Activations, in the forms that TensorFlow's graph optimiser fuses into the layer before them."""
+"""Activations."""
 
 import math
 
 import tensorflow as tf
 
 from vinea._backends.tensorflow.backend import kernel
-from vinea._backends.tensorflow.helpers import Tensor
+from vinea._backends.tensorflow.helpers import Tensor, constant, select
 from vinea._core.dtypes import REAL_FLOATING, float64
 from vinea._core.kernel import VIA_FLOAT32
 from vinea._ops.nn import activations, rectifiers
@@ -15,7 +15,14 @@ raw = tf.raw_ops
 
 @kernel(rectifiers.relu, dtypes=REAL_FLOATING)
 def relu(x: Tensor) -> Tensor:
-    return raw.Relu(features=x)
+    if tf.executing_eagerly():
+        return raw.Relu(features=x)
+    # NaN is lost when oneDNN fuses Relu into the layer before it, and when XLA fuses any maximum into a reduction.
+    zero = constant(0, x)
+    if tf.__internal__.get_enclosing_xla_context() is not None:
+        return select(x <= zero, zero, x)
+    # At a tie the gradient goes to the first operand.
+    return raw.Maximum(x=zero, y=x)
 
 
 @kernel(activations.sigmoid, via=VIA_FLOAT32)

@@ -12,6 +12,8 @@ from vinea._core.kernel import VIA_FLOAT32
 from vinea._core.spec import Spec
 from vinea._ops.nn import attention, normalization
 
+_VECTOR_WIDTH = 16
+
 kernel(normalization.layer_norm)(functional.layer_norm)
 kernel(normalization.rms_norm)(functional.rms_norm)
 
@@ -57,6 +59,9 @@ def scaled_dot_product_attention(
     scale: float | None,
     enable_gqa: bool,
 ) -> Tensor:
+    if mask is None and query.is_cpu and key.shape[2] < _VECTOR_WIDTH:
+        # With so few keys and no mask, PyTorch takes a row of NaN for a masked one, and gives zeros.
+        mask = query.new_zeros((1, 1, 1, key.shape[2]))
     if mask is not None:
         mask = mask if mask.dtype == torch.bool else mask.to(query.dtype)
         mask = mask if mask.ndim == 4 else mask[(None,) * (4 - mask.ndim)]
