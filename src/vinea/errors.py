@@ -22,6 +22,9 @@ __all__ = [
 class VineaError(Exception):
     """Base of every error that Vinea raises on purpose."""
 
+    # Inside `tf.function`, AutoGraph would otherwise raise an error of its own class instead.
+    ag_pass_through = True
+
 
 class ShapeError(VineaError, ValueError):
     """Shapes or axes that do not fit the op."""

@@ -94,6 +94,24 @@ def test_ops_that_need_sizes_say_so(code):
         with_unknown_sizes(code, np.ones((2, 3), "float32"))
 
 
+def test_an_error_keeps_its_class_under_autograph():
+    def code(x):
+        return vn.add(x, x[1:])
+
+    with pytest.raises(vn.ShapeError, match="do not broadcast"):
+        tf.function(code)(tf.ones(3))
+
+
+def test_a_program_runs_inside_a_function(monkeypatch):
+    monkeypatch.setenv("AUTOGRAPH_STRICT_CONVERSION", "1")
+    table = np.array([1.0, 2.0, 4.0], "float32")
+    run = vn.export(lambda index: vn.asarray(table)[index] * 2, (np.array([0, 1]),)).to("tensorflow")
+    index = tf.constant([2, 0], tf.int64)
+    assert_array_equal([tf.function(run)(index), tf.function(run.__call__)(index)], [[8, 2]] * 2)
+    with pytest.raises(IndexError, match="index 3"):
+        run(index + 1)
+
+
 @pytest.mark.parametrize("jit", [False, True])
 def test_an_index_out_of_range_reads_nan_and_writes_nothing(jit):
     @vn.portable

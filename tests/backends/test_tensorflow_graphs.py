@@ -15,7 +15,7 @@ MODES = ["graph", "constants", "xla"]
 # Where a graph or XLA has been seen to answer otherwise than eager TensorFlow, or takes another route.
 DELICATE = """
     accumulate arg_extreme ascending_order floor_divide gather_along lgamma max maximum negative pow
-    remainder reinterpret scatter subtract
+    remainder scatter subtract view_dtype
 """.split()  # noqa: SIM905
 
 

@@ -10,6 +10,7 @@ from vinea._core.backend import Runnable
 from vinea._core.entry import unconverted
 
 
+@unconverted
 class ProgramModule(tf.Module):  # type: ignore[misc]
     """A callable module. `params` has its variables by the source's names, a tied one under each of them."""
 
