@@ -1,0 +1,156 @@
+"""The commands' arguments, and how a command ends. Each imports its work late, so that help is quick."""
+
+import sys
+from collections.abc import Callable, Sequence
+from typing import Annotated
+
+import typer
+
+from vinea._cli.noise import quietly
+from vinea._cli.output import Outcome, failure, show
+from vinea._cli.progress import Progress
+from vinea._core.registry import BACKEND_NAMES
+from vinea._version import __version__
+
+_USAGE_ERROR = 2
+_INTERRUPTED = 130
+_SOURCES = "A Hugging Face model id or folder, or file.py:function."
+
+app = typer.Typer(
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+
+File = Annotated[str, typer.Argument(metavar="FILE", help="A .vinea file.", show_default=False)]
+AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON object on stdout, and nothing else.")]
+
+
+def _backends_option(default: str) -> object:
+    text = f"Verify on this backend: {', '.join(BACKEND_NAMES)} or all. Repeat it for several."
+    return typer.Option("--backend", "-b", metavar="NAME", help=text, show_default=default)
+
+
+@app.callback(invoke_without_command=True)
+def _root(
+    context: typer.Context,
+    version: Annotated[bool, typer.Option("--version", help="Print Vinea's version.")] = False,
+) -> None:
+    """Convert a model once, and run it on NumPy, PyTorch, JAX, TensorFlow or Paddle."""
+    if version:
+        print(f"vinea {__version__}")
+        raise typer.Exit
+    if context.invoked_subcommand is None:
+        typer.echo(context.get_help())
+        raise typer.Exit(_USAGE_ERROR)
+
+
+@app.command()
+def convert(
+    source: Annotated[str, typer.Argument(metavar="SOURCE", help=_SOURCES, show_default=False)],
+    output: Annotated[
+        str | None,
+        typer.Option("--output", "-o", metavar="FILE", help="The file to write.", show_default="NAME.vinea"),
+    ] = None,
+    backends: Annotated[list[str] | None, _backends_option("numpy")] = None,
+    dims: Annotated[
+        list[str] | None,
+        typer.Option("--dim", metavar="NAME=MIN:MAX", help="Change a dim's range, or fix it with NAME=SIZE."),
+    ] = None,
+    no_verify: Annotated[bool, typer.Option("--no-verify", help="Write the file without comparing.")] = False,
+    as_json: AsJson = False,
+) -> int:
+    """Export a model, verify it, and write a .vinea file."""
+    from vinea._cli.convert import convert_model
+
+    if no_verify and backends:
+        raise typer.BadParameter("--backend names where to verify, so it cannot go with --no-verify")
+    chosen = [] if no_verify else backends or ["numpy"]
+    return _finish(lambda progress: convert_model(source, output, chosen, dims or [], progress), as_json)
+
+
+@app.command()
+def inspect(
+    file: File,
+    graph: Annotated[bool, typer.Option("--graph", help="Also print every weight and node.")] = False,
+    as_json: AsJson = False,
+) -> int:
+    """Show a file's inputs, outputs, dims, checks, ops and weights."""
+    from vinea._cli.describe import inspect_file
+
+    return _finish(lambda _progress: inspect_file(file, graph), as_json)
+
+
+@app.command()
+def run(
+    file: File,
+    inputs: Annotated[
+        list[str] | None,
+        typer.Argument(
+            metavar="INPUT",
+            help="A .npy file by position or as name=path, or an .npz or .safetensors file of named arrays.",
+            show_default=False,
+        ),
+    ] = None,
+    output: Annotated[
+        str | None,
+        typer.Option("--output", "-o", metavar="OUT", help="The .npy, .npz or .safetensors file to write."),
+    ] = None,
+    backend: Annotated[
+        str, typer.Option("--backend", "-b", metavar="NAME", help=f"One of {', '.join(BACKEND_NAMES)}.")
+    ] = "numpy",
+    device: Annotated[str | None, typer.Option("--device", metavar="NAME", help="cpu or gpu:N.")] = None,
+    as_json: AsJson = False,
+) -> int:
+    """Run a file on arrays from disk."""
+    from vinea._cli.run import run_file
+
+    return _finish(lambda progress: run_file(file, inputs or [], output, backend, device, progress), as_json)
+
+
+@app.command()
+def verify(
+    file: File,
+    source: Annotated[
+        str | None, typer.Option("--source", metavar="SOURCE", help=f"The model to compare with. {_SOURCES}")
+    ] = None,
+    backends: Annotated[list[str] | None, _backends_option("all that are installed")] = None,
+    as_json: AsJson = False,
+) -> int:
+    """Compare a file on each backend with its source, or else with NumPy."""
+    from vinea._cli.verify import verify_file
+
+    return _finish(lambda progress: verify_file(file, source, backends or ["all"], progress), as_json)
+
+
+@app.command()
+def doctor(as_json: AsJson = False) -> int:
+    """Show which frameworks work here, their versions and their devices."""
+    from vinea._cli.doctor import examine
+
+    return _finish(examine, as_json)
+
+
+def _finish(work: Callable[[Progress], Outcome], as_json: bool) -> int:
+    try:
+        with quietly(), Progress() as progress:
+            outcome = work(progress)
+    except KeyboardInterrupt:
+        show(Outcome.of_error("KeyboardInterrupt", "interrupted"), as_json)
+        return _INTERRUPTED
+    except Exception as error:
+        outcome = failure(error)
+    show(outcome, as_json)
+    return 0 if outcome.ok else 1
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    """Run the command line, and return the exit status."""
+    arguments = list(sys.argv[1:] if arguments is None else arguments)
+    try:
+        return int(app(arguments, prog_name="vinea", standalone_mode=False) or 0)
+    except typer.TyperException as error:
+        command = getattr(getattr(error, "ctx", None), "command_path", "vinea")
+        message = f"{error.format_message().removesuffix('.')}. See: {command} --help"
+        show(Outcome.of_error("UsageError", message), "--json" in arguments)
+        return _USAGE_ERROR

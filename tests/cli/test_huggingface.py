@@ -1,0 +1,141 @@
+"""`vinea convert` on tiny checkpoints in folders."""
+
+import json
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import vinea as vn
+from vinea._cli.ranges import Ranges
+from vinea._importers.huggingface import example_inputs, load_model
+
+TEXT = {"vocab_size": 40, "hidden_size": 8, "num_hidden_layers": 1, "num_attention_heads": 2}
+ENCODER = TEXT | {"intermediate_size": 12, "max_position_embeddings": 20}
+CONFIGS = {
+    "BertForSequenceClassification": ENCODER,
+    "BertModel": ENCODER,
+    "RobertaForMaskedLM": ENCODER | {"type_vocab_size": 1},
+    "GPT2LMHeadModel": TEXT | {"n_positions": 16},
+    "T5ForConditionalGeneration": {
+        "vocab_size": 40,
+        "d_model": 8,
+        "d_kv": 4,
+        "d_ff": 12,
+        "num_layers": 1,
+        "num_heads": 2,
+    },
+    "ResNetForImageClassification": {
+        "embedding_size": 4,
+        "hidden_sizes": [8],
+        "depths": [1],
+        "num_channels": 1,
+    },
+    "ViTModel": ENCODER | {"image_size": 8, "patch_size": 4},
+    "Wav2Vec2Model": ENCODER
+    | {"conv_dim": [4], "conv_stride": [2], "conv_kernel": [2], "num_conv_pos_embedding_groups": 2},
+}
+
+
+def checkpoint(architecture, **changes):
+    """Save a model in the folder `tiny`, with `changes` made to its config afterwards."""
+    import torch
+    import transformers
+
+    torch.manual_seed(0)
+    kind = getattr(transformers, architecture)
+    model = kind(kind.config_class(**CONFIGS[architecture])).eval()
+    model.save_pretrained("tiny")
+    config = Path("tiny/config.json")
+    config.write_text(json.dumps(json.loads(config.read_text()) | changes))
+    return model
+
+
+@pytest.mark.parametrize(
+    ("architecture", "inputs", "limits"),
+    [
+        ("BertForSequenceClassification", "input_ids attention_mask token_type_ids", {"length": 20}),
+        ("GPT2LMHeadModel", "input_ids attention_mask", {"length": 16}),
+        (
+            "T5ForConditionalGeneration",
+            "input_ids attention_mask decoder_input_ids",
+            {"length": None, "decoder_length": None},
+        ),
+        ("ResNetForImageClassification", "pixel_values", {}),
+    ],
+)
+def test_each_kind_of_task(vinea, tmp_path, architecture, inputs, limits):
+    import torch
+
+    model = checkpoint(architecture)
+    data = vinea.json("convert", tmp_path / "tiny")
+    assert (data["name"], data["output"]) == ("tiny", "tiny.vinea")
+    assert [item["name"] for item in data["inputs"]] == inputs.split()
+    assert {name: dim["max"] for name, dim in data["dims"].items()} == {"batch": None, **limits}
+    content = Path("tiny.vinea").read_bytes()
+    assert str(tmp_path).encode() not in content and sys.prefix.encode() not in content
+    generator = np.random.default_rng(1)
+    arrays = {
+        "input_ids": generator.integers(0, 40, (3, 16)),
+        "attention_mask": (np.arange(16) < [[16], [1], [9]]).astype(np.int64),
+        "token_type_ids": generator.integers(0, 2, (3, 16)),
+        "decoder_input_ids": generator.integers(0, 40, (3, 2)),
+        "pixel_values": generator.standard_normal((3, 1, 224, 224), np.float32),
+    }
+    arrays = {name: arrays[name] for name in inputs.split()}
+    np.savez("in.npz", **arrays)
+    vinea.json("run", "tiny.vinea", "in.npz", "-o", "out.npz")
+    wanted = (
+        model(**{name: torch.from_numpy(array) for name, array in arrays.items()}).logits.detach().numpy()
+    )
+    np.testing.assert_allclose(np.load("out.npz")["logits"], wanted, atol=5e-5 * np.abs(wanted).max())
+    vinea.json("verify", "tiny.vinea", "--source", "tiny", "-b", "numpy")
+
+
+def test_positions_that_start_after_the_padding_row(vinea):
+    import torch
+
+    checkpoint("RobertaForMaskedLM")
+    model = load_model("tiny")
+    kwargs, shapes = example_inputs(model, Ranges().adjust)
+    assert list(kwargs) == ["input_ids", "attention_mask"] and shapes["input_ids"][1].max == 18
+    assert kwargs["attention_mask"][0].all() and not kwargs["attention_mask"][1].all()
+    model(torch.full((1, 18), 5))
+    with pytest.raises((IndexError, RuntimeError)):
+        model(torch.full((1, 19), 5))
+
+
+def test_examples_follow_the_ranges_that_are_asked_for(vinea):
+    checkpoint("BertModel", architectures=None)
+    kwargs, shapes = example_inputs(load_model("tiny"), Ranges(["batch=1", "length=14:18"]).adjust)
+    assert kwargs["input_ids"].shape == (1, 14) and repr(shapes["input_ids"]) == repr(
+        {1: vn.Dim("length", min=14, max=18)}
+    )
+    checkpoint("ViTModel")
+    kwargs, shapes = example_inputs(load_model("tiny"), Ranges(["width=12"]).adjust)
+    assert kwargs["pixel_values"].shape == (2, 3, 8, 12) and list(shapes["pixel_values"]) == [0]
+
+
+@pytest.mark.parametrize(
+    ("architecture", "changes", "message"),
+    [
+        ("BertModel", {"architectures": ["BertForSequenceClassification"]}, "they would be random"),
+        ("BertModel", {"architectures": ["pipeline"]}, "no architecture 'pipeline'"),
+        ("BertModel", {"model_type": "own", "auto_map": {"AutoConfig": "own.Config"}}, "never runs"),
+        ("BertModel", {"model_type": "unheard_of"}, "cannot load the model 'tiny'"),
+        ("BertModel", {"hidden_size": 16}, "cannot load the model 'tiny'"),
+        ("Wav2Vec2Model", {}, "takes input_values"),
+    ],
+)
+def test_checkpoints_that_are_refused(vinea, architecture, changes, message):
+    checkpoint(architecture, **changes)
+    Path("tiny/own.py").write_text(f"open({str(Path('ran').absolute())!r}, 'w')")
+    assert message in vinea.refusal("convert", "tiny")
+    assert not Path("ran").exists()
+
+
+def test_without_transformers(vinea, monkeypatch):
+    checkpoint("BertModel")
+    monkeypatch.setitem(sys.modules, "transformers", None)
+    assert "pip install transformers torch" in vinea.refusal("convert", "tiny")
