@@ -48,18 +48,18 @@ class Capture:
     guards: list[TorchGuard]
     hints: dict[Any, int]
     results: Any
-    oblivious: bool = False
 
 
 def capture(call: Call, specs: Sequence[Spec], dynamic: Sequence[Sequence[int]], oblivious: bool) -> Capture:
     """Capture a call at the sizes of `specs`, with the given axes of each input left free.
 
     If `oblivious`, PyTorch's operators take their general path without asking whether a size is 1, so
-    one capture usually covers all sizes. Otherwise free sizes are taken to be 2 or more.
+    one capture usually covers all sizes from 1. Otherwise it covers those from 2. A size that is 0 or 1
+    in `specs` stays fixed either way.
     """
     least = 1 if oblivious else 2
     hints = [
-        {axis: torch.export.Dim.AUTO for axis in axes if spec.shape[axis] >= least}
+        {axis: torch.export.Dim.AUTO for axis in axes if spec.shape[axis] >= 2}
         for spec, axes in zip(specs, dynamic, strict=True)
     ]
     flat = _Flat(call)
@@ -74,7 +74,7 @@ def capture(call: Call, specs: Sequence[Spec], dynamic: Sequence[Sequence[int]],
     symbols = [size for shape in seen.shapes for size in shape if isinstance(size, sympy.Symbol)]
     guards = [*guards_of(seen.env), *[TorchGuard(sympy.Ge(size, least, evaluate=False)) for size in symbols]]
     values = dict(seen.env.backed_var_to_val) if seen.env else {}
-    return Capture(program, seen.shapes, guards, values, seen.results, oblivious)
+    return Capture(program, seen.shapes, guards, values, seen.results)
 
 
 def guards_of(env: Any) -> list[TorchGuard]:

@@ -116,8 +116,7 @@ class _Trace:
             if verdict.counterexample is None:
                 demand(Assumption(covered, "PyTorch assumed it"), "the model could not be checked elsewhere")
                 return
-            sizes = {dim.name: self.env.examples.get(dim.name, dim.min) for dim in self.dims}
-            sizes |= verdict.counterexample
+            sizes = self._enlarged(2, sym_not(covered), verdict.counterexample)
             failed = [item for item in assumptions if not holds(item.condition, sizes)]
             failed.sort(key=lambda item: not item.is_branch)
             key = structural_key(failed[0].condition)
@@ -186,16 +185,21 @@ class _Trace:
             raise found
         return found
 
-    def _enlarged(self, least: int) -> Sizes:
-        """Return sizes near the example's at which as many free axes as possible have `least` or more."""
+    def _enlarged(self, least: int, condition: Condition = True, known: Sizes | None = None) -> Sizes:
+        """Return sizes near the example's at which `condition` holds, and many free axes have `least` or more.
+
+        `known` are any sizes at which it holds.
+        """
         examples = self.env.examples
+        found = {dim.name: examples.get(dim.name, dim.min) for dim in self.dims} | dict(known or {})
         wishes = [size >= least for size in self.free]
         wishes += [dim == examples[dim.name] for dim in self.dims if dim.name in examples]
-        wanted = all_of(self.env.facts)
+        wanted = all_of([*self._facts(), condition])
         for wish in wishes:
-            if prove(sym_not(all_of([wanted, wish]))).refuted:
-                wanted = all_of([wanted, wish])
-        return smallest(self.dims, wanted) or {dim.name: examples.get(dim.name, dim.min) for dim in self.dims}
+            stricter = all_of([wanted, wish])
+            if sizes := found if holds(stricter, found) else smallest(self.dims, stricter):
+                wanted, found = stricter, sizes
+        return found
 
     def _facts(self) -> list[Condition]:
         return [fact for fact in self.env.facts if self._is_about_inputs(fact)]

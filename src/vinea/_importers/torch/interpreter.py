@@ -89,7 +89,7 @@ class Interpreter:
         if self._builder:
             self._builder.location, self._builder.source_line = location_of(node)
         try:
-            result = _call_row(node, values)
+            result = _call_row(Context(node, values, self._size))
             if self._builder:
                 self._check(node, result, node.meta.get("val"))
         except VineaError as error:
@@ -99,6 +99,9 @@ class Interpreter:
                 error.args = (f"{error}\n  in {node.target}{where}",)
             raise
         return result
+
+    def _size(self, size: Any) -> Any:
+        return self._symbols.translate(expression_of(size))
 
     def _check(self, node: Any, result: Any, expected: Any) -> None:
         if isinstance(expected, (tuple, list)) and isinstance(result, (tuple, list)):
@@ -130,7 +133,8 @@ class Interpreter:
             )
 
 
-def _call_row(node: Any, values: dict[Any, Any]) -> Any:
+def _call_row(context: Context) -> Any:
+    node, values = context.node, context.values
     row = find_row(node.target)
     assert row is not None
     args, kwargs = node.args, node.kwargs
@@ -140,7 +144,7 @@ def _call_row(node: Any, values: dict[Any, Any]) -> Any:
         args = [value for name, value in given.items() if name not in by_name]
         kwargs = {name: value for name, value in given.items() if name in by_name}
     args, kwargs = _read(args, values), {name: _read(value, values) for name, value in kwargs.items()}
-    result = row.function(*([Context(node, values)] if row.takes_context else []), *args, **kwargs)
+    result = row.function(*([context] if row.takes_context else []), *args, **kwargs)
     return cast(result, args[0].dtype) if is_in_place(node.target) else result
 
 

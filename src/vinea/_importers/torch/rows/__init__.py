@@ -6,6 +6,7 @@ from vinea._importers.torch.rows import (  # noqa: F401
     elementwise,
     indexing,
     layers,
+    memory,
     products,
     reductions,
     scalars,

@@ -22,6 +22,8 @@ class Context(NamedTuple):
 
     node: Any
     values: dict[Any, Any]
+    #: Turns one of PyTorch's sizes into Vinea's.
+    size: Callable[[Any], Any]
 
 
 _ROWS: dict[Any, Row] = {}

@@ -2,12 +2,11 @@
 
 from typing import Any
 
-from vinea._core.dtypes import as_dtype
 from vinea._core.parameters import as_axis
 from vinea._core.spec import product
 from vinea._importers.torch.rows.scalars import as_size
 from vinea._importers.torch.rows.table import row, rows
-from vinea._ops import reinterpreting, slicing
+from vinea._ops import slicing
 from vinea._ops.rules import broadcast_shapes, replaced
 from vinea._ops.shaping import permuted, reshaped, stretched, with_shape
 from vinea._shapes import same_size
@@ -114,9 +113,6 @@ rows(
         "t t_copy numpy_T": lambda x: permuted(x, range(x.ndim)[::-1]),
         "mT": lambda x: transpose(x, -1, -2),
         "flip prims::rev": lambda x, dims: slicing.flip(x, axis=dims) if x.ndim and dims else x,
-        "view.dtype view_copy.dtype prims::view_element_type": lambda x, dtype: reinterpreting.view_dtype(
-            x, as_dtype(dtype)
-        ),
     }
 )
 

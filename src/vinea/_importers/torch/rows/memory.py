@@ -1,0 +1,48 @@
+"""Operators that read a tensor's memory in another way."""
+
+from typing import Any
+
+from torch.fx.experimental.symbolic_shapes import optimization_hint
+
+from vinea._importers.torch.rows.scalars import as_size
+from vinea._importers.torch.rows.table import Context, row, rows, storage_of
+from vinea._ops import reinterpreting
+from vinea._ops.shaping import permuted
+from vinea.errors import UnsupportedError
+
+rows(
+    {
+        "view.dtype view_copy.dtype prims::view_of_dtype": reinterpreting.view_dtype,
+        "view_as_real view_as_real_copy": reinterpreting.view_as_real,
+        "view_as_complex view_as_complex_copy": reinterpreting.view_as_complex,
+    }
+)
+
+
+@row("as_strided as_strided_copy prims::as_strided", context=True)
+def as_strided(context: Context, _x: Any, shape: Any, strides: Any, offset: Any) -> Any:
+    """PyTorch counts in the memory behind its operand, which may belong to a larger or reordered tensor."""
+    view = context.node.args[0].meta["val"]
+    owner = next(node for node in context.values if storage_of(node.meta.get("val")) == storage_of(view))
+    whole = owner.meta["val"]
+    order = _memory_order(whole)
+    if order is None or whole.dtype is not view.dtype:
+        raise UnsupportedError("as_strided reads memory that has gaps or repeats; call .contiguous() first")
+    offset = context.size(view.storage_offset()) if offset is None else offset
+    return reinterpreting.as_strided(
+        permuted(context.values[owner], order), *as_size((shape, strides, offset))
+    )
+
+
+def _memory_order(tensor: Any) -> list[int] | None:
+    """Return the axes from the slowest to the fastest, if the tensor fills its memory from the start."""
+    sizes, strides = [
+        [optimization_hint(item) for item in items] for items in (tensor.shape, tensor.stride())
+    ]
+    order = sorted(range(tensor.ndim), key=lambda axis: -strides[axis])
+    step = 1
+    for axis in reversed(order):
+        if sizes[axis] != 1 and strides[axis] != step:
+            return None
+        step *= sizes[axis]
+    return order if optimization_hint(tensor.storage_offset()) == 0 else None
