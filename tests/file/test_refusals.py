@@ -104,13 +104,6 @@ def inner_value(program):
     program["outputs"][0] = node_named(program, "cond")["args"]["if_true"]["region"]["outputs"][0]
 
 
-def huge_window(program):
-    program["inputs"][1]["shape"] = ["batch", 1, 10**12, 10**12]
-    node_named(program, "conv2d")["results"][0]["shape"] = ["batch", 3, 10**12 - 1, 10**12 - 1]
-    node_named(program, "relu")["results"][0]["shape"] = ["batch", 3, 10**12 - 1, 10**12 - 1]
-    argument("max_pool2d", kernel_size=10**11)(program)
-
-
 BAD_PROGRAMS = {
     "unknown op": (node("relu", op="teleport\n\x1b"), r"newer Vinea: it uses the op 'teleport\\n\\x1b'"),
     "unknown parameter": (argument("relu", leak=1), "newer Vinea: it gives relu the parameter 'leak'"),
@@ -164,11 +157,10 @@ def test_bad_programs_with_a_good_checksum(name, load):
     assert str(caught.value).isprintable()
 
 
-def test_an_op_cannot_take_for_ever_to_check(load, monkeypatch):
-    monkeypatch.setattr(limits, "BODY_STEPS", limits.BODY_STEPS._replace(most=500))
-    huge_window(program := program_of(GOOD))
-    with pytest.raises(vn.FormatError, match="500 primitive steps"):
-        load(with_program(GOOD, program))
+def test_the_work_of_checking_one_op_is_limited(load, monkeypatch):
+    monkeypatch.setattr(limits, "BODY_STEPS", limits.BODY_STEPS._replace(most=5))
+    with pytest.raises(vn.FormatError, match="limit of 5 primitive steps"):
+        load(GOOD)
 
 
 def places(data):

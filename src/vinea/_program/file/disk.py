@@ -56,6 +56,15 @@ def replacing(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
     _sync_folder(os.path.dirname(target))
 
 
+def require_writable(path: str) -> None:
+    """Raise now what `replacing` would raise after a long computation."""
+    _permissions(path)
+    folder = os.path.dirname(os.path.realpath(path))
+    if not os.access(folder, os.W_OK | os.X_OK):
+        code = errno.EACCES if os.path.isdir(folder) else errno.ENOENT
+        raise OSError(code, os.strerror(code), path)
+
+
 def _permissions(path: str) -> int | None:
     """Return those of the file that is about to be replaced, or None if there is none."""
     try:
