@@ -7,7 +7,9 @@ import pytest
 
 import vinea as vn
 from tests.nn.dense_calls import ACTIVATIONS, CALLS, check_on, draw_call
-from tests.ops.runner import run_all
+from tests.nn.spatial_checks import assert_same, by_reference
+from tests.ops.runner import is_array, run_all
+from vinea._core.nest import map_nest
 
 _DROPPED = {"inplace", "size_average", "reduce", "_stacklevel"}
 
@@ -50,3 +52,25 @@ def test_signatures_are_pytorchs():
                 )
         *found, _out = list(inspect.signature(getattr(vn.nn, name)).parameters.values())[1:]
         assert [(item.name, item.default, item.kind is item.KEYWORD_ONLY) for item in found] == wanted, name
+
+
+@pytest.mark.parametrize(
+    "names",
+    [
+        ["gelu", "linear", "embedding", "layer_norm", "scaled_dot_product_attention"],
+        pytest.param(list(CALLS), marks=pytest.mark.sweep),
+    ],
+    ids=["transformer", "all"],
+)
+def test_torch_compiles_them_whole(names):
+    import torch
+
+    def check(name):
+        args, options = draw_call(name, 0)
+        tensors, keywords = map_nest(
+            lambda leaf: torch.from_numpy(leaf) if is_array(leaf) else leaf, (args, options)
+        )
+        compiled = torch.compile(getattr(vn.nn, name), fullgraph=True, backend="eager")
+        assert_same(compiled(*tensors, **keywords), by_reference(name, *args, **options))
+
+    run_all((name, partial(check, name)) for name in names)

@@ -76,10 +76,10 @@ def test_a_large_pool_keeps_nan(size, channels_last, backend, rng):
     )
 
 
-@pytest.mark.parametrize("shape", [(1, 16, 150, 151), (9, 16, 50, 51)])
-@pytest.mark.parametrize("groups", [1, 2, 16])
+@pytest.mark.parametrize("shape", [(1, 32, 100, 101), (9, 32, 40, 41)])
+@pytest.mark.parametrize("groups", [1, 2, 8, 32])
 def test_numpy_convolves_more_than_fits_its_scratch_space(shape, groups, rng):
-    x, weight = values(rng, *shape), values(rng, 16, 16 // groups, 3, 3)
+    x, weight = values(rng, *shape), values(rng, 32, 32 // groups, 3, 3)
     wanted = by_reference("conv2d", x, weight, padding=1, groups=groups)
     assert_same(vn.nn.conv2d(x, weight, padding=1, groups=groups), wanted)
     operands = np.moveaxis(x, 1, -1), weight.transpose(2, 3, 1, 0), None
@@ -90,8 +90,8 @@ def test_numpy_convolves_more_than_fits_its_scratch_space(shape, groups, rng):
 
 @pytest.mark.parametrize("mode", ["nearest", "nearest-exact"])
 def test_nearest_picks_the_pixels_that_pytorch_does(mode, any_backend):
-    # At each of these, exact arithmetic would pick another pixel.
-    for size, count in [(14, 46), (2, 82), (26, 22), (2, 41), (600, 1333)]:
+    # In one mode or the other, exact arithmetic would pick another pixel at these.
+    for size, count in [(14, 46), (2, 82), (26, 22), (600, 1333)]:
         check_call(any_backend, "interpolate", np.arange(size, dtype="float32")[None, None], count, mode=mode)
 
 
@@ -100,6 +100,18 @@ def test_nearest_picks_the_pixels_that_pytorch_does(mode, any_backend):
 @pytest.mark.parametrize("mode", ["nearest", "nearest-exact", "bilinear", "bicubic"])
 def test_a_scale_that_rounds_to_a_whole_ratio(mode, scale, height, rng):
     check_call("numpy", "interpolate", values(rng, 1, 1, height, 7), scale_factor=(1.0, scale), mode=mode)
+
+
+def test_antialiasing_to_one_column(backend):
+    x = np.array([[[[0, 2], [4, 6]]]], "float32")
+    result = on_backend(backend, "interpolate", x, (4, 1), mode="bilinear", antialias=True)
+    assert_same(result, np.array([[[[1.0], [2], [4], [5]]]]))
+
+
+def test_a_tie_for_the_nearest_pixel_is_broken_alike(backend):
+    x = np.array([[[0, 1]]], "float32")
+    small_image = by_reference("interpolate", x[None], (1, 41), mode="nearest-exact")
+    assert_same(on_backend(backend, "interpolate", x, 41, mode="nearest-exact"), small_image[0])
 
 
 def test_integers_are_resized_as_they_are_or_as_floats():

@@ -90,6 +90,15 @@ def _resample(functional, x, sizes, scales, mode, align_corners, antialias):
     )
 
 
+def _interpolate(functional, x, size=None, scale_factor=None, *args, **kwargs):
+    result = functional.interpolate(x, size, scale_factor, *args, **kwargs)
+    if kwargs.get("antialias") and result.shape[-1] == 1:
+        # PyTorch's antialiasing is wrong for a width of 1, and right for a height of 1.
+        size, scale_factor = [value and _each(value, 2)[::-1] for value in (size, scale_factor)]
+        return functional.interpolate(x.mT.contiguous(), size, scale_factor, *args, **kwargs).mT
+    return result
+
+
 def _unpool(rank):
     """PyTorch gives the shape. Its kernel races on equal indices, so a loop writes the values."""
 
@@ -114,10 +123,11 @@ for _family in ("max_pool", "avg_pool", "adaptive_max_pool", "adaptive_avg_pool"
         reference(f"{_family}{_rank}d")(namesake(f"{_family}{_rank}d"))
 for _rank in (1, 2, 3):
     reference(f"max_unpool{_rank}d")(_unpool(_rank))
-for _name in ("interpolate", "grid_sample", "affine_grid", "pixel_shuffle", "pixel_unshuffle"):
+for _name in ("grid_sample", "affine_grid", "pixel_shuffle", "pixel_unshuffle"):
     reference(_name)(namesake(_name))
 reference("unfold_patches")(namesake("unfold"))
 reference("fold_patches")(namesake("fold"))
 reference("pad_last_axes")(namesake("pad"))
+reference("interpolate")(by_torch(_interpolate))
 reference("resample")(by_torch(_resample))
 reference("convolve_transposed")(by_torch(_convolve_transposed))

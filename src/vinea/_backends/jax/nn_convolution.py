@@ -1,9 +1,14 @@
 """Convolutions."""
 
+from functools import partial
+
 import jax
+import jax.numpy as jnp
+import numpy as np
 from jax import lax
 
 from vinea._backends.jax.backend import kernel
+from vinea._backends.jax.compiling import fused
 from vinea._core.dtypes import REAL_FLOATING
 from vinea._core.kernel import VIA_FLOAT32
 from vinea._ops.nn import convolution, transposed_convolution
@@ -11,8 +16,12 @@ from vinea._ops.nn import convolution, transposed_convolution
 Ints = tuple[int, ...]
 Pairs = tuple[tuple[int, int], ...]
 
+# Beyond this, writing a depthwise filter out takes too long to compile.
+MOST_TAPS = 128
+
 
 @kernel(convolution.convolve, dtypes=REAL_FLOATING, via=VIA_FLOAT32)
+@fused("stride", "padding", "dilation", "groups", "channels_last")
 def convolve(
     x: jax.Array,
     weight: jax.Array,
@@ -25,19 +34,42 @@ def convolve(
 ) -> jax.Array:
     axes = "DHW"[-len(stride) :]
     data, filters = (f"N{axes}C", f"{axes}IO") if channels_last else (f"NC{axes}", f"OI{axes}")
-    result = lax.conv_general_dilated(
-        x,
-        weight,
-        stride,
-        padding,
+    native = partial(
+        lax.conv_general_dilated,
+        window_strides=stride,
+        padding=padding,
         rhs_dilation=dilation,
         dimension_numbers=(data, filters, data),
         feature_group_count=groups,
         precision=lax.Precision.HIGHEST,
     )
+    is_depthwise = groups > 1 and weight.shape[filters.index("I")] == 1
+    if is_depthwise and weight.size <= MOST_TAPS * weight.shape[filters.index("O")]:
+        by_taps = partial(_depthwise, stride=stride, padding=padding, dilation=dilation, last=channels_last)
+        result = lax.platform_dependent(x, weight, cpu=by_taps, default=native)
+    else:
+        result = native(x, weight)
     if bias is None:
         return result
     return result + lax.broadcast_in_dim(bias, result.shape, (data.index("C"),))
+
+
+def _depthwise(
+    x: jax.Array, weight: jax.Array, stride: Ints, padding: Pairs, dilation: Ints, last: bool
+) -> jax.Array:
+    """Add up shifted copies. On a CPU, XLA fuses them into a loop some ten times faster than its convolution."""
+    if not last:
+        x, weight = jnp.moveaxis(x, 1, -1), jnp.moveaxis(weight, (0, 1), (-1, -2))
+    x = jnp.pad(jnp.repeat(x, weight.shape[-1] // x.shape[-1], axis=-1), ((0, 0), *padding, (0, 0)))
+    taps, terms = weight.shape[:-2], []
+    for tap in np.ndindex(taps):
+        places = zip(tap, taps, dilation, x.shape[1:-1], stride, strict=True)
+        shifts = [
+            slice(at * gap, size - (width - 1 - at) * gap, step) for at, width, gap, size, step in places
+        ]
+        terms.append(x[(slice(None), *shifts)] * weight[(*tap, 0)])
+    result = sum(terms[1:], terms[0])
+    return result if last else jnp.moveaxis(result, -1, 1)
 
 
 @kernel(

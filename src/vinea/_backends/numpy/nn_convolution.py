@@ -16,6 +16,8 @@ Pairs = tuple[tuple[int, int], ...]
 
 # Large enough for BLAS to run at full speed, and small enough to stay in cache.
 SCRATCH_BYTES = 8 << 20
+# With fewer channels in a group, windows are quicker to copy along rows than along channels.
+THIN_GROUP = 16
 
 
 @kernel(convolution.convolve, via=VIA_FLOAT32)
@@ -29,6 +31,11 @@ def convolve(
     groups: int,
     channels_last: bool,
 ) -> NumpyArray:
+    if channels_last and 1 < groups < weight.shape[-1] and weight.shape[-2] < THIN_GROUP:
+        operands = np.ascontiguousarray(np.moveaxis(x, -1, 1)), np.moveaxis(weight, (-1, -2), (0, 1)), bias
+        return np.ascontiguousarray(
+            np.moveaxis(convolve(*operands, stride, padding, dilation, groups, False), 1, -1)
+        )
     x = pad_spatial(x, padding, channels_last, 0)
     if channels_last:
         result = _channels_last(_windows(x, 1, weight.shape[:-2], stride, dilation), weight, groups)
@@ -76,13 +83,13 @@ def _channels_last(windows: NumpyArray, weight: NumpyArray, groups: int) -> Nump
     result = np.empty((*windows.shape[: rank + 1], filters), windows.dtype)
     if groups == filters == windows.shape[-1] > 1:
         taps = "ijk"[:rank]
-        return np.einsum(f"...{taps}c,{taps}c->...c", windows, weight[..., 0, :], out=result)  # type: ignore[no-any-return]
+        return np.einsum(f"...{taps}c,{taps}c->...c", windows, weight[..., 0, :], out=result)
     matrix = weight.reshape(-1, filters)
     if groups == 1 and windows.flags.c_contiguous:
         np.matmul(windows.reshape(-1, len(matrix)), matrix, out=result.reshape(-1, filters))
         return result
     matrices = matrix.reshape(len(matrix), groups, -1).swapaxes(0, 1)
-    for block in _blocks(*windows.shape[:2], windows.nbytes):
+    for block in _blocks(len(windows), windows.shape[1], windows.nbytes):
         part, target = windows[block], result[block].reshape(-1, groups, filters // groups)
         by_group = np.moveaxis(part.reshape(*part.shape[:-1], groups, -1), -2, 0)
         columns = np.ascontiguousarray(by_group).reshape(groups, len(target), -1)
@@ -127,8 +134,18 @@ def convolve_transposed(
     for matrix, tap in zip(matrices, np.ndindex(taps), strict=True):
         places = zip(tap, dilation, sizes, stride, strict=True)
         target = result[
-            (..., *[slice(at * gap, at * gap + size * step, step) for at, gap, size, step in places])
+            (
+                slice(None),
+                slice(None),
+                *[slice(at * gap, at * gap + size * step, step) for at, gap, size, step in places],
+            )
         ]
         target += np.matmul(matrix, columns).reshape(target.shape)
-    result = result[(..., *[slice(cut, size - cut) for cut, size in zip(padding, whole, strict=True)])]
+    result = result[
+        (
+            slice(None),
+            slice(None),
+            *[slice(cut, size - cut) for cut, size in zip(padding, whole, strict=True)],
+        )
+    ]
     return result if bias is None else result + bias.reshape(-1, *[1] * len(sizes))

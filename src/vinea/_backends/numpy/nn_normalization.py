@@ -19,12 +19,12 @@ _SHORT_ROW = 4096
 def _row_sums(rows: NumpyArray) -> NumpyArray:
     """Add along the last axis of a contiguous array, and keep it."""
     if rows.shape[-1] > _SHORT_ROW:
-        return np.add.reduce(rows, -1, keepdims=True)  # type: ignore[no-any-return]
+        return np.add.reduce(rows, -1, keepdims=True)
     return rows @ np.ones((rows.shape[-1], 1), rows.dtype)
 
 
 def _row_peaks(rows: NumpyArray) -> NumpyArray:
-    return np.maximum.reduce(rows, -1, keepdims=True, initial=-np.inf)  # type: ignore[no-any-return]
+    return np.maximum.reduce(rows, -1, keepdims=True, initial=-np.inf)
 
 
 @kernel(softmax.softmax, via=VIA_FLOAT32, when=lambda x, axis, dtype: axis == x.ndim - 1)

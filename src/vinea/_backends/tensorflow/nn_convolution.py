@@ -70,7 +70,7 @@ def _dense(x: tf.Tensor, weight: tf.Tensor, stride: Ints, padding: Pairs, dilati
         return tf.nn.conv3d(x, weight, (1, *stride, 1), "VALID")
     # In three dimensions the kernel has no dilation, so the gaps move into the batch.
     dilated = tf.nn.with_space_to_batch(
-        x, dilation, "VALID", lambda part, **_: tf.nn.conv3d(part, weight, (1,) * 5, "VALID")
+        x, dilation, "VALID", lambda part, *_: tf.nn.conv3d(part, weight, (1,) * 5, "VALID")
     )
     return _every(dilated, stride)
 

@@ -16,11 +16,14 @@ from vinea._shapes import Condition, all_of
 def _resamples(
     x: Any, sizes: Ints, scales: Any, mode: str, align_corners: bool, antialias: bool
 ) -> Condition:
-    """With a scale, or in float64, the nearest pixel depends on the device and the memory layout."""
     if mode in resampling.NEAREST:
-        return all_of([x.size > 0, scales is None, x.dtype is not float64])
-    # Only recent versions have Lanczos, and only on a CPU.
-    return all_of([x.size > 0, mode != "lanczos"])
+        # With a scale, in float64, or for a centre on the first pixel's far edge, the pixel that
+        # PyTorch picks depends on the device and the memory layout.
+        pairs = zip(x.shape[2:], sizes, strict=True) if mode == "nearest-exact" else ()
+        clear = [2 * count % (2 * size) != size for size, count in pairs]
+        return all_of([x.size > 0, scales is None, x.dtype is not float64, *clear])
+    # Only recent versions have Lanczos. Antialiasing to a width of 1 gives wrong values.
+    return all_of([x.size > 0, mode != "lanczos", sizes[-1] > 1 if antialias else True])
 
 
 @kernel(resampling.resample, dtypes=REAL_FLOATING, via=VIA_FLOAT32, when=_resamples)
