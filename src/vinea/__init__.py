@@ -1,5 +1,10 @@
 """Write array code once, or take a trained model, and run it on NumPy, PyTorch, JAX, TensorFlow or Paddle."""
 
+from math import e as e
+from math import inf as inf
+from math import nan as nan
+from math import pi as pi
+
 from vinea import nn as nn
 from vinea._core.dtypes import DType as DType
 from vinea._core.dtypes import bfloat16 as bfloat16
@@ -68,6 +73,8 @@ from vinea._ops.comparison import where as where
 from vinea._ops.complex_numbers import conj as conj
 from vinea._ops.complex_numbers import imag as imag
 from vinea._ops.complex_numbers import real as real
+from vinea._ops.contractions import tensordot as tensordot
+from vinea._ops.contractions import vecdot as vecdot
 from vinea._ops.control import check as check
 from vinea._ops.control import cond as cond
 from vinea._ops.control import scan as scan
@@ -84,8 +91,19 @@ from vinea._ops.creation import ones as ones
 from vinea._ops.creation import ones_like as ones_like
 from vinea._ops.creation import zeros as zeros
 from vinea._ops.creation import zeros_like as zeros_like
+from vinea._ops.dtype_queries import __array_namespace_info__ as __array_namespace_info__
+from vinea._ops.dtype_queries import can_cast as can_cast
+from vinea._ops.dtype_queries import finfo as finfo
+from vinea._ops.dtype_queries import iinfo as iinfo
+from vinea._ops.dtype_queries import isdtype as isdtype
+from vinea._ops.dtype_queries import result_type as result_type
 from vinea._ops.gathering import take as take
 from vinea._ops.gathering import take_along_axis as take_along_axis
+from vinea._ops.grids import eye as eye
+from vinea._ops.grids import linspace as linspace
+from vinea._ops.grids import meshgrid as meshgrid
+from vinea._ops.grids import tril as tril
+from vinea._ops.grids import triu as triu
 from vinea._ops.portable import portable as portable
 from vinea._ops.portable import use_backend as use_backend
 from vinea._ops.products import matmul as matmul
@@ -104,11 +122,27 @@ from vinea._ops.reinterpreting import as_strided as as_strided
 from vinea._ops.reinterpreting import view_as_complex as view_as_complex
 from vinea._ops.reinterpreting import view_as_real as view_as_real
 from vinea._ops.reinterpreting import view_dtype as view_dtype
+from vinea._ops.repeating import broadcast_arrays as broadcast_arrays
+from vinea._ops.repeating import repeat as repeat
+from vinea._ops.repeating import roll as roll
+from vinea._ops.repeating import tile as tile
+from vinea._ops.repeating import unstack as unstack
 from vinea._ops.rounding import ceil as ceil
 from vinea._ops.rounding import floor as floor
 from vinea._ops.rounding import round as round
 from vinea._ops.rounding import trunc as trunc
 from vinea._ops.rules import broadcast_shapes as broadcast_shapes
+from vinea._ops.running import cumulative_prod as cumulative_prod
+from vinea._ops.running import cumulative_sum as cumulative_sum
+from vinea._ops.running import diff as diff
+from vinea._ops.searching import count_nonzero as count_nonzero
+from vinea._ops.searching import isin as isin
+from vinea._ops.searching import nonzero as nonzero
+from vinea._ops.searching import searchsorted as searchsorted
+from vinea._ops.sets import unique_all as unique_all
+from vinea._ops.sets import unique_counts as unique_counts
+from vinea._ops.sets import unique_inverse as unique_inverse
+from vinea._ops.sets import unique_values as unique_values
 from vinea._ops.shaping import broadcast_to as broadcast_to
 from vinea._ops.shaping import expand_dims as expand_dims
 from vinea._ops.shaping import matrix_transpose as matrix_transpose
@@ -170,8 +204,9 @@ from vinea.errors import VerificationError as VerificationError
 from vinea.errors import VineaError as VineaError
 
 bool = _bool
+newaxis = None
 __array_api_version__ = _API_VERSION
 
 # Each line above is one export. Only `errors` is here by being a submodule.
 __all__ = [name for name in dir() if not name.startswith("_") and name != "errors"]
-__all__ += ["__array_api_version__", "__version__"]
+__all__ += ["__array_api_version__", "__array_namespace_info__", "__version__"]

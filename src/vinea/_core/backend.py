@@ -27,6 +27,8 @@ class Backend(ABC):
     name: str
     #: Beside arrays of a higher priority, these are converted: NumPy has 0, and a trace has the highest.
     priority = 1
+    #: The highest rank that it computes with.
+    most_axes = 64
     #: Whether bodies may compute in float64 unasked. JAX may have it off, and a trace may run on JAX.
     always_has_float64 = False
 

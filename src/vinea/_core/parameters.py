@@ -81,7 +81,9 @@ def as_device(value: Any) -> str:
     """Return `cpu` or `gpu:N`."""
     name = "gpu:0" if value == "gpu" else value
     # PyTorch's "meta" is no device to ask for, but arrays are created beside a tensor that is on it.
-    if name in ("cpu", "meta") or (isinstance(name, str) and name.startswith("gpu:") and name[4:].isdecimal()):
+    if name in ("cpu", "meta") or (
+        isinstance(name, str) and name.startswith("gpu:") and name[4:].isdecimal()
+    ):
         return str(name)
     raise ArgumentError(f"{value!r} is not a device; use 'cpu' or 'gpu:N'")
 

@@ -6,13 +6,13 @@ from typing import Any
 from vinea._core import dtypes
 from vinea._core.declare import op, primitive
 from vinea._core.dtypes import ALL, BOOL, COMPLEX, INTEGRAL, NUMERIC, REAL, REAL_FLOATING, SIGNED, DType
-from vinea._core.parameters import ArrayT, ComputeDType, Device, DTypeLike, Length, Scalar, Shape
+from vinea._core.parameters import ArrayT, ComputeDType, Device, DTypeLike, Indices, Length, Scalar, Shape
 from vinea._core.registry import creation_backend
-from vinea._core.samples import Random, Sample, Tested
+from vinea._core.samples import Given, Random, Sample, Tested
 from vinea._core.scalars import fit_scalar, result_dtype, scalar_dtype
 from vinea._core.spec import Spec
 from vinea._ops.casting import cast
-from vinea._ops.rules import require_sizes
+from vinea._ops.rules import data_dependent_size, require_rank, require_sizes
 from vinea._shapes import SymInt, sym_max
 from vinea.errors import ArgumentError, DTypeError, ShapeError
 
@@ -50,6 +50,13 @@ def iota(size: Length, dtype: ComputeDType, device: Device | None) -> ArrayT:
     """Return 0, 1, ..., `size - 1`."""
     require_sizes([size])
     return Spec([size], dtype)
+
+
+@primitive(dtypes=INTEGRAL, data_dependent=True, samples=[Sample(Given(3)), Sample(Given(0))])
+def count_up_to(count: Indices, /) -> ArrayT:
+    """Return 0, 1, ..., `count - 1` for a 0-d array, or nothing if it is negative. So a value becomes a size."""
+    require_rank("count", count, 0, 0)
+    return Spec([data_dependent_size(None)], dtypes.int64)
 
 
 def indices_up_to(size: Any) -> Any:
@@ -167,14 +174,14 @@ def arange(
     steps = iota(count, dtypes.int64, device)
     if whole and target in INTEGRAL:
         return _whole_range(steps, start, step, target)
-    wide = widest_float()
+    wide = widest_float(target)
     return cast(cast(steps, wide) * step + start, target)
 
 
-def widest_float() -> DType:
-    """Return the dtype for coordinates that are rounded afterwards: float64 unless a backend may lack it."""
-    backend = creation_backend()
-    return dtypes.float64 if backend.always_has_float64 else dtypes.float32
+def widest_float(target: DType) -> DType:
+    """Return the dtype to compute values of `target` in: float64, unless a backend may lack it."""
+    is_double = dtypes.real_of(target) is dtypes.float64
+    return dtypes.float64 if is_double or creation_backend().always_has_float64 else dtypes.float32
 
 
 def _whole_range(steps: Any, start: Any, step: Any, dtype: DType) -> Any:

@@ -81,7 +81,7 @@ def scatter(
     samples=[Sample(Random((9,), dtype=bool_)), Sample(Given([False], bool_)), Sample(Given([], bool_))],
 )
 def true_positions(mask: Mask, /) -> ArrayT:
-    """Return the positions where a mask of one axis is true. This is the source of all sizes that depend on data."""
+    """Return the positions where a mask of one axis is true."""
     require_rank("the mask", mask, 1, 1)
     return Spec([data_dependent_size(mask.shape[0])], int64)
 

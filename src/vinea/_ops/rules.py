@@ -107,7 +107,7 @@ def is_empty(x: Any) -> bool:
     return any([proved(size == 0) for size in x.shape])
 
 
-def data_dependent_size(most: Size) -> Size:
+def data_dependent_size(most: Size | None) -> Size:
     """Return a new size from 0 to `most`, which is known only when the program runs."""
     env = current_env()
     if env is None:

@@ -51,5 +51,6 @@ class Contents:
     def environment(self) -> ShapeEnv:
         """Return what was known about sizes at the end of export, for tracing parts of the graph again."""
         facts: list[Condition] = [*self.input_shapes.facts, *(check.condition for check in self.checks)]
-        facts += [size <= node.operands[0].shape[0] for node in self.graph.walk() for size in node.new_sizes]
+        masks = [node for node in self.graph.walk() if node.op.name == "true_positions"]
+        facts += [node.new_sizes[0] <= node.operands[0].shape[0] for node in masks]
         return ShapeEnv(self.example_sizes, facts=facts, trusting=True)

@@ -6,7 +6,7 @@ from vinea._backends.jax import (  # noqa: F401
     control,
     elementwise,
     gathering,
-    gradients,  # noqa: F401
+    gradients,
     movement,
     nn_activations,
     nn_convolution,

@@ -2,7 +2,7 @@
 
 from vinea._backends.numpy import (  # noqa: F401
     elementwise,
-    gradients,  # noqa: F401
+    gradients,
     movement,
     nn_activations,
     nn_convolution,

@@ -9,7 +9,7 @@ from vinea._backends.numpy.movement import COMBINERS
 from vinea._core.backend import NumpyArray
 from vinea._core.dtypes import DType
 from vinea._core.kernel import VIA_FLOAT32
-from vinea._ops import products, reductions, sorting
+from vinea._ops import products, reductions, searching, sorting
 
 # NumPy adds pairwise only along a contiguous axis. Along another, a float32 total of more terms than
 # this drifts further than the other backends' do.
@@ -69,6 +69,11 @@ def accumulate(x: NumpyArray, axis: int, mode: str) -> NumpyArray:
 @kernel(sorting.ascending_order, via=VIA_FLOAT32, validates=True)
 def ascending_order(x: NumpyArray, axis: int) -> NumpyArray:
     return x.argsort(axis, kind="stable").astype(np.int64, copy=False)
+
+
+@kernel(searching.searchsorted, via=VIA_FLOAT32, when=lambda x1, x2, side, sorter: sorter is None)
+def searchsorted(x1: NumpyArray, x2: NumpyArray, side: Any, sorter: None) -> NumpyArray:
+    return np.asarray(x1.searchsorted(x2, side), np.int64)
 
 
 @kernel(products.matmul, via=VIA_FLOAT32, validates=True)

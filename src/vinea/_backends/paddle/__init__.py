@@ -8,7 +8,7 @@ from vinea._backends.paddle import (  # noqa: F401  # noqa: F401
     complex_functions,
     elementwise,
     gathering,
-    gradients,  # noqa: F401
+    gradients,
     integers,
     movement,
     nn_activations,
