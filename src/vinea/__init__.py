@@ -91,6 +91,7 @@ from vinea._ops.creation import ones as ones
 from vinea._ops.creation import ones_like as ones_like
 from vinea._ops.creation import zeros as zeros
 from vinea._ops.creation import zeros_like as zeros_like
+from vinea._ops.dlpack import from_dlpack as from_dlpack
 from vinea._ops.dtype_queries import __array_namespace_info__ as __array_namespace_info__
 from vinea._ops.dtype_queries import can_cast as can_cast
 from vinea._ops.dtype_queries import finfo as finfo

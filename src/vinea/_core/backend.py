@@ -19,6 +19,16 @@ if TYPE_CHECKING:
     from vinea._core.op import Op
 
 NumpyArray = np.ndarray[Any, Any]
+#: JAX and TensorFlow use host memory in place only if it starts at a multiple of this many bytes.
+ALIGNMENT = 64
+
+
+class CopyError(BackendError, BufferError):
+    """A copy that `copy=False` forbids. The standard asks for a ValueError, and of DLPack a BufferError."""
+
+    @classmethod
+    def because(cls, reason: str) -> "CopyError":
+        return cls(f"copy=False, but {reason}; leave copy as None to allow a copy")
 
 
 class Backend(ABC):
@@ -63,7 +73,7 @@ class Backend(ABC):
         """Return an array of this backend, for any layout and dtype, bfloat16 included.
 
         With `copy=None` it shares memory only where that is safe, and with `copy=False` it raises
-        BackendError if it cannot share.
+        CopyError if it cannot share.
         """
 
     def from_python(self, items: list[Any], shape: Sequence[int], dtype: DType, device: str | None) -> Any:
@@ -187,6 +197,18 @@ class Framework(Backend):
             present = ", ".join(self.devices())
             raise BackendError(f"{self.name} has no device {device!r} on this machine; it has {present}")
         return device
+
+
+def is_aligned(array: NumpyArray) -> bool:
+    return array.ctypes.data % ALIGNMENT == 0
+
+
+def aligned_copy(array: NumpyArray) -> NumpyArray:
+    """Return a row-major copy that any framework can use in place."""
+    memory = np.empty(array.nbytes + ALIGNMENT, np.uint8)
+    result: NumpyArray = np.ndarray(array.shape, array.dtype, memory, -memory.ctypes.data % ALIGNMENT)
+    result[...] = array
+    return result
 
 
 def unreadable(wanted: str) -> TracingError:

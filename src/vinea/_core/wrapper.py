@@ -22,7 +22,7 @@ class View:
 class Wrapper:
     """Holds a framework's array or a traced value. Memory is never written to: the payload is replaced."""
 
-    __slots__ = ("_payload", "_view")
+    __slots__ = ("__weakref__", "_payload", "_view")
 
     def __init__(self, payload: Any, view: View | None = None) -> None:
         self._payload = payload

@@ -13,7 +13,7 @@ from vinea._core.entry import unconverted
 from vinea._core.registry import backend_of, get_backend
 from vinea._core.spec import product, show_shape
 from vinea._core.wrapper import View, register_array_class
-from vinea._ops import casting
+from vinea._ops import casting, dlpack
 from vinea._ops.indexing import get_item, updated
 from vinea._ops.operators import Operators
 from vinea._ops.rules import require_rank
@@ -138,6 +138,20 @@ class Array(Operators):
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> NumpyArray:
         array = self._backend.to_numpy(self.native, copy=copy)
         return array if dtype is None else array.astype(dtype, copy=False)
+
+    def __dlpack__(
+        self,
+        /,
+        *,
+        stream: Any = None,
+        max_version: tuple[int, int] | None = None,
+        dl_device: tuple[Any, int] | None = None,
+        copy: bool | None = None,
+    ) -> Any:
+        return dlpack.export(self.native, self._backend, stream, max_version, dl_device, copy)
+
+    def __dlpack_device__(self, /) -> tuple[int, int]:
+        return dlpack.device_of(self.native, self._backend)
 
     def __tf_tracing_type__(self, context: Any) -> Any:
         return get_backend("tensorflow").tracing_type(self, context)  # type: ignore[attr-defined]

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from vinea._core import dtypes
-from vinea._core.backend import Backend, Framework, SymbolicBackend
+from vinea._core.backend import Backend, CopyError, Framework, SymbolicBackend
 from vinea._core.dispatch import creation_device, native_order
 from vinea._core.dtypes import DType, as_dtype
 from vinea._core.entry import unconverted
@@ -20,7 +20,7 @@ from vinea._ops import casting
 from vinea._ops.creation import full
 from vinea._ops.shaping import reshaped
 from vinea._ops.slicing import stack
-from vinea.errors import BackendError, DTypeError, ShapeError
+from vinea.errors import DTypeError, ShapeError
 
 _PYTHON_KINDS: dict[type, DType] = {
     **dict(zip((bool, int, float, complex), dtypes.DEFAULTS, strict=True)),
@@ -115,7 +115,7 @@ def _moved(bare: Any, source: Backend, target: Backend, device: str | None, copy
 
 def _refuse_copy(copy: bool | None, reason: str) -> None:
     if copy is False:
-        raise BackendError(f"copy=False, but {reason}; leave copy as None to allow one")
+        raise CopyError.because(reason)
 
 
 def _from_foreign(obj: Any) -> Any:

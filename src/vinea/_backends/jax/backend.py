@@ -13,11 +13,11 @@ from vinea._backends.common import register_checks
 from vinea._backends.functional import FunctionalModel
 from vinea._backends.jax import precision, transfer
 from vinea._backends.jax.compiling import compile_program
-from vinea._core.backend import Framework, NumpyArray, Runnable, unreadable
+from vinea._core.backend import CopyError, Framework, NumpyArray, Runnable, unreadable
 from vinea._core.dtypes import FROM_NUMPY, REAL, TO_NUMPY, DType, as_dtype
 from vinea._core.kernel import KernelTable
 from vinea._ops.array import Array
-from vinea.errors import BackendError, DTypeError
+from vinea.errors import DTypeError
 
 # The quickest way to make a JAX array of a small NumPy one: a third of the time of `jnp.asarray`.
 _upload = jax.jit(lambda value: value)
@@ -92,7 +92,7 @@ class JaxBackend(Framework):
         if values is None:
             raise unreadable("its values")
         if copy is False and self.device_of(x) != "cpu":
-            raise BackendError(f"copy=False, but the array is on {self.device_of(x)}; leave copy as None")
+            raise CopyError.because(f"the array is on {self.device_of(x)}")
         return np.array(values) if copy else np.asarray(values)
 
     def from_framework(self, x: Any, source: Framework, *, copy: bool | None = None) -> Any:

@@ -4,14 +4,10 @@ import functools
 from typing import Any
 
 import jax
-import numpy as np
 
 from vinea._backends.jax.precision import storable
-from vinea._core.backend import NumpyArray
+from vinea._core.backend import ALIGNMENT, CopyError, NumpyArray, aligned_copy
 from vinea.errors import BackendError
-
-# XLA uses host memory in place only if it starts at a multiple of this.
-_ALIGNMENT = 64
 
 
 @functools.cache
@@ -52,15 +48,13 @@ def copied(array: NumpyArray, device: str | None) -> jax.Array:
     """Return the values in memory that the caller cannot reach."""
     array = storable(array)
     # JAX shares or reads later whatever it is given, so the one copy is made here, where it can stay.
-    memory = np.empty(array.nbytes + _ALIGNMENT, np.uint8)
-    private = np.ndarray(array.shape, array.dtype, memory, -memory.ctypes.data % _ALIGNMENT)
-    private[...] = array
+    private = aligned_copy(array)
     with jax.ensure_compile_time_eval():
         return jax.device_put(private, placement(device))
 
 
 def shared(array: NumpyArray, device: str | None) -> jax.Array:
-    """Return an array over the same memory, or raise BackendError."""
+    """Return an array over the same memory, or raise CopyError."""
     if storable(array) is not array:
         reason = f"{array.dtype} must be converted while JAX's 64-bit switch is off"
     else:
@@ -68,5 +62,5 @@ def shared(array: NumpyArray, device: str | None) -> jax.Array:
             result = jax.device_put(array, placement(device or "cpu"), may_alias=True)
         if array.size == 0 or result.unsafe_buffer_pointer() == array.ctypes.data:
             return result
-        reason = f"JAX shares only row-major memory on the CPU that is aligned to {_ALIGNMENT} bytes"
-    raise BackendError(f"copy=False, but {reason}; leave copy as None to allow one")
+        reason = f"JAX shares only row-major memory on the CPU that is aligned to {ALIGNMENT} bytes"
+    raise CopyError.because(reason)

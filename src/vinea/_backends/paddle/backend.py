@@ -10,13 +10,13 @@ from vinea._backends.common import register_checks
 from vinea._backends.control import register_control
 from vinea._backends.paddle.layer import ProgramLayer
 from vinea._backends.paddle.process import use_cores
-from vinea._backends.paddle.tensors import CPU, TO_PADDLE, compact, place_of, sizes_of
+from vinea._backends.paddle.tensors import CPU, MOST_AXES, TO_PADDLE, compact, place_of, sizes_of
 from vinea._core import dtypes as groups
-from vinea._core.backend import Framework, NumpyArray, Runnable
+from vinea._core.backend import CopyError, Framework, NumpyArray, Runnable
 from vinea._core.dtypes import FROM_NUMPY, TO_NUMPY, DType, as_dtype
 from vinea._core.kernel import KernelTable
 from vinea._core.spec import Spec
-from vinea.errors import BackendError, DTypeError
+from vinea.errors import DTypeError
 
 # Paddle's dtypes are singletons, and slow to hash.
 _BY_IDENTITY = {id(stored): dtype for dtype, stored in TO_PADDLE.items()}
@@ -27,6 +27,7 @@ class PaddleBackend(Framework):
     version = paddle.__version__
     kernels = KernelTable(version)
     dtypes = frozenset(TO_PADDLE)
+    most_axes = MOST_AXES
 
     def owns(self, x: object) -> bool:
         return isinstance(x, paddle.Tensor)
@@ -55,10 +56,7 @@ class PaddleBackend(Framework):
         flags = array.flags
         shareable = flags.c_contiguous and flags.aligned and flags.writeable and isinstance(place, type(CPU))
         if copy is False and not shareable and array.size:
-            raise BackendError(
-                "copy=False, but paddle shares only writable, aligned, row-major memory on the CPU; "
-                "leave copy as None to allow one"
-            )
+            raise CopyError.because("paddle shares only writable, aligned, row-major memory on the CPU")
         if not flags.c_contiguous or not flags.aligned:
             array = array.copy()
         if dtype is groups.bfloat16:
@@ -73,7 +71,7 @@ class PaddleBackend(Framework):
         x = x.detach()
         if not x.place.is_cpu_place():
             if copy is False:
-                raise BackendError("copy=False, but reading a GPU's memory needs a copy; leave copy as None")
+                raise CopyError.because(f"the array is on {self.device_of(x)}")
             x = compact(x).cpu()
         # NumPy's DLPack has no bfloat16.
         array = np.from_dlpack(native.view_dtype(x, paddle.int16) if dtype is groups.bfloat16 else x)

@@ -32,16 +32,16 @@ VIA_32_BITS = {**VIA_INT32, **VIA_FLOAT32}
 
 #: Many operators, and more of their gradients, stop at this rank.
 SAFE_RANK = 6
-_MOST_AXES = 9
+MOST_AXES = 9
 #: From this many elements, a quicker loop repays the Python that chooses it.
 LARGE = 2048
 
 
 def sizes_of(shape: Sequence[int]) -> list[int]:
     """Return a shape as Paddle takes it, or refuse one that it cannot hold."""
-    if len(shape) > _MOST_AXES:
+    if len(shape) > MOST_AXES:
         raise UnsupportedError(
-            f"paddle arrays have at most {_MOST_AXES} axes, and this one needs {len(shape)}; merge some with reshape"
+            f"paddle arrays have at most {MOST_AXES} axes, and this one needs {len(shape)}; merge some with reshape"
         )
     return list(shape)
 

@@ -12,11 +12,11 @@ from vinea._backends.common import register_checks
 from vinea._backends.tensorflow.compiler import CompiledFunction
 from vinea._backends.tensorflow.module import ProgramModule
 from vinea._core import dtypes
-from vinea._core.backend import Framework, NumpyArray, Runnable, unreadable
+from vinea._core.backend import ALIGNMENT, CopyError, Framework, NumpyArray, Runnable, is_aligned, unreadable
 from vinea._core.dtypes import TO_NUMPY, DType
 from vinea._core.kernel import KernelTable
 from vinea._core.spec import UnknownSize
-from vinea.errors import BackendError, DTypeError, UnsupportedError
+from vinea.errors import DTypeError, UnsupportedError
 
 TO_TENSORFLOW: dict[DType, Any] = {dtype: tf.as_dtype(dtype.name) for dtype in DType}
 _FROM_TENSORFLOW: dict[Any, DType] = {native: dtype for dtype, native in TO_TENSORFLOW.items()}
@@ -27,8 +27,6 @@ _NOT_DENSE = {
     tf.SparseTensor: "tf.sparse.to_dense(x)",
     tf.IndexedSlices: "tf.convert_to_tensor(x)",
 }
-# TensorFlow ends the process when it computes on a buffer that is not aligned to this many bytes.
-_ALIGNMENT = 64
 
 
 class TensorFlowBackend(Framework):
@@ -91,7 +89,7 @@ class TensorFlowBackend(Framework):
             raise unreadable("its values")
         self.dtype_of(x)
         if copy is False and self.device_of(x) != "cpu":
-            raise BackendError(f"copy=False, but reading from {self.device_of(x)} needs a copy")
+            raise CopyError.because(f"the array is on {self.device_of(x)}")
         # Unlike `numpy`, `_numpy` does not copy. A variable that is assigned to leaves what was read alone.
         array: NumpyArray = np.asarray((x.value() if isinstance(x, tf.Variable) else x)._numpy())
         if copy:
@@ -154,13 +152,12 @@ def _sharing(array: NumpyArray, dtype: Any, device: str | None) -> Any:
         "eager execution": tf.executing_eagerly(),
         "a contiguous array": array.flags.c_contiguous,
         "a writable array": array.flags.writeable,
-        f"memory aligned to {_ALIGNMENT} bytes": array.ctypes.data % _ALIGNMENT == 0,
+        # Computing on any other buffer ends the process.
+        f"memory aligned to {ALIGNMENT} bytes": is_aligned(array),
     }
     for need, met in needs.items():
         if not met:
-            raise BackendError(
-                f"copy=False, but TensorFlow needs {need} to share memory; leave copy as None to allow a copy"
-            )
+            raise CopyError.because(f"TensorFlow needs {need} to share memory")
     # NumPy exports no bfloat16, and TensorFlow refuses unusual strides even on an axis of size 1.
     flat = array.reshape(-1)
     exported = flat.view(np.uint16) if dtype == tf.bfloat16 else flat

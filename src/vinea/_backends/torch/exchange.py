@@ -7,9 +7,8 @@ import numpy as np
 import torch
 
 from vinea._backends.torch.tensors import TO_TORCH, Tensor, innermost, torch_device
-from vinea._core.backend import NumpyArray
+from vinea._core.backend import CopyError, NumpyArray
 from vinea._core.dtypes import FROM_NUMPY, TO_NUMPY, as_dtype, bfloat16
-from vinea.errors import BackendError
 
 
 def from_numpy(array: NumpyArray, device: str | None, copy: bool | None) -> Tensor:
@@ -79,6 +78,4 @@ def _layout_obstacle(array: NumpyArray) -> str | None:
 
 def _refuse_copy(copy: bool | None, reason: str) -> None:
     if copy is False:
-        raise BackendError(
-            f"copy=False, but this array needs a copy: {reason}. Leave copy as None to allow one"
-        )
+        raise CopyError.because(reason)
