@@ -54,7 +54,7 @@ def test_results_are_of_the_arguments_kind(backend):
         assert type(vn.exp(native)) is type(native)
 
 
-@pytest.mark.parametrize(("first", "second"), itertools.combinations(BACKENDS[1:], 2))
+@pytest.mark.parametrize(("first", "second"), list(itertools.combinations(BACKENDS[1:], 2)))
 def test_two_frameworks_in_one_call_are_refused(first, second):
     with pytest.raises(vn.BackendError, match=f"both {first} and {second}.*to_backend"):
         vn.add(vn.to_backend(VALUES, first), vn.to_backend(VALUES, second))

@@ -58,7 +58,8 @@ def write_arrays(path: str, arrays: Mapping[str, NumpyArray]) -> None:
         if suffix == ".safetensors":
             write_container(file, stored, {})
         elif suffix == ".npy":
-            np.save(file, *stored.values(), allow_pickle=False)
+            (only,) = stored.values()
+            np.save(file, only, allow_pickle=False)
         else:
             # Not `np.savez`, which takes the names as keywords beside its own.
             with zipfile.ZipFile(file, "w") as archive:
@@ -89,7 +90,8 @@ def _read_numpy(file: BinaryIO) -> NumpyArray | dict[str, NumpyArray]:
 def _read_safetensors(file: BinaryIO) -> dict[str, NumpyArray]:
     arrays = {}
     # The library's own NumPy reader has no bfloat16.
-    for name, tensor in sorted(safetensors.deserialize(file.read()), key=lambda item: item[0]):
+    tensors = safetensors.deserialize(file.read())  # type: ignore[no-untyped-call]
+    for name, tensor in sorted(tensors, key=lambda item: item[0]):
         if tensor["dtype"] not in BY_CODE:
             raise ValueError(f"{name!r} has the dtype {tensor['dtype']}, which Vinea lacks")
         arrays[name] = np.frombuffer(tensor["data"], BY_CODE[tensor["dtype"]]).reshape(tensor["shape"])

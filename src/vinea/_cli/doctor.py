@@ -64,7 +64,13 @@ def examine(progress: Progress) -> Outcome:
 
 def _examine(name: str) -> dict[str, Any]:
     distribution = DISTRIBUTIONS[name]
-    found = {"status": "missing", "version": None, "devices": [], "problem": None, "install": None}
+    found: dict[str, Any] = {
+        "status": "missing",
+        "version": None,
+        "devices": [],
+        "problem": None,
+        "install": None,
+    }
     if not is_installed(name):
         return found | {"install": f"pip install {distribution}"}
     found |= {"version": _version(distribution), **_try(name)}

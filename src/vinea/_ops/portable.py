@@ -62,7 +62,8 @@ def portable(function: Function) -> Function:
 
     if not compiling():
         # Dynamo keeps its graphs, and its verdict on a frame that it gave up on, with the code object.
-        wrapper.__code__ = wrapper.__code__.replace(co_name=wrapper.__name__)
+        plain: Any = wrapper
+        plain.__code__ = plain.__code__.replace(co_name=wrapper.__name__)
     return cast(Function, unconverted(wrapper))
 
 

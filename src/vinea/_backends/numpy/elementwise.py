@@ -96,7 +96,7 @@ _BINARY = {
     bitwise.bitwise_left_shift: np.left_shift,
     bitwise.bitwise_right_shift: np.right_shift,
 }
-_ROUNDED_ONCE = {
+_ROUNDED_ONCE: dict[Any, Any] = {
     arithmetic.floor_divide: np.floor_divide,
     arithmetic.remainder: np.remainder,
     arithmetic.hypot: np.hypot,

@@ -146,7 +146,7 @@ class GraphReader:
 
     def _canonical(self, op: Op, args: Sequence[Any], builder: Builder) -> tuple[Any, ...]:
         """Return the arguments as dispatch hands them on, with dtypes checked and attributes normalised."""
-        seen = []
+        seen: list[tuple[Any, ...]] = []
 
         def intercept(called: Op, canonical: tuple[Any, ...]) -> tuple[()]:
             if called is not op or seen:

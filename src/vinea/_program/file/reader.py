@@ -31,7 +31,8 @@ def read_program(program: dict[str, Any], tensors: Mapping[str, NumpyArray]) -> 
     shapes = InputShapes([(name, spec.shape) for name, spec in zip(names, specs, strict=True)])
     if len(shapes.dims) != len(dims):
         raise invalid("it has a dim that no input gives a value to")
-    with NamingEnv(examples, facts=shapes.facts, reserved=dims) as env, Builder() as builder:
+    env = NamingEnv(examples, facts=shapes.facts, reserved=dims)
+    with env, Builder() as builder:
         reader, block = GraphReader(env), Block(builder, dict(dims))
         for record, spec in zip(inputs, specs, strict=True):
             reader.define(field(record, "id", int), builder.input(spec))
