@@ -65,6 +65,10 @@ def cases(op, *, every):
     return [case for case in found if case in (first_of_sample[case.number], first_of_dtype[case.dtype])]
 
 
+def one_for_each_sample(op):
+    return list({case.number: case for case in reversed(cases(op, every=False))}.values())[::-1]
+
+
 def is_array(value):
     return isinstance(value, np.ndarray)
 

@@ -4,7 +4,7 @@ from functools import partial
 
 import pytest
 
-from tests.ops.runner import cases, check_eager, op_names, run_all, storable
+from tests.ops.runner import cases, check_eager, one_for_each_sample, op_names, run_all, storable
 from vinea._core.op import OPS
 from vinea._core.registry import get_backend
 
@@ -14,8 +14,10 @@ def test_samples(name, any_backend, request):
     op, backend = OPS[name], any_backend
     # JAX compiles every new shape and dtype, so it takes a share unless sweeping.
     every = backend != "jax" or request.config.getoption("sweep")
+    # A body is only the primitives, which have their own turn in each dtype.
+    by_dtype = every or op.is_primitive or get_backend(backend).kernels.of(op)
     checks = []
-    for case in cases(op, every=every):
+    for case in cases(op, every=every) if by_dtype else one_for_each_sample(op):
         if not storable(case, backend):
             continue
         checks.append((str(case), partial(check_eager, case, backend)))

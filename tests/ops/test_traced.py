@@ -6,7 +6,17 @@ from functools import partial
 import pytest
 
 import vinea as vn
-from tests.ops.runner import cases, check_results, expected, is_array, op_names, quiet, run_all, storable
+from tests.ops.runner import (
+    cases,
+    check_results,
+    expected,
+    is_array,
+    one_for_each_sample,
+    op_names,
+    quiet,
+    run_all,
+    storable,
+)
 from vinea._core.nest import leaves, map_nest
 from vinea._core.op import OPS
 from vinea._core.routes import force_bodies
@@ -47,7 +57,8 @@ def check_inferred(case):
     for spec, real in zip(specs, expected(case), strict=True):
         assert (str(spec.dtype), spec.ndim) == (real.dtype.name, real.ndim)
         for size, real_size in zip(spec.shape, real.shape, strict=True):
-            assert size == real_size if isinstance(size, int) else size.min <= real_size <= size.max
+            low, high = (size, size) if isinstance(size, int) else size.bounds
+            assert low <= real_size <= high
 
 
 def check_symbolic(case, path):
@@ -60,10 +71,6 @@ def check_symbolic(case, path):
     with quiet():
         report = vn.verify(function, program, ["numpy"])
     assert all(row.ok for row in report.rows), report
-
-
-def one_for_each_sample(op):
-    return list({case.number: case for case in reversed(cases(op, every=False))}.values())[::-1]
 
 
 @pytest.mark.parametrize("name", op_names())
