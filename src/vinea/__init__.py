@@ -5,6 +5,8 @@ from math import inf as inf
 from math import nan as nan
 from math import pi as pi
 
+from vinea import fft as fft
+from vinea import linalg as linalg
 from vinea import nn as nn
 from vinea._core.dtypes import DType as DType
 from vinea._core.dtypes import bfloat16 as bfloat16
@@ -98,6 +100,13 @@ from vinea._ops.dtype_queries import finfo as finfo
 from vinea._ops.dtype_queries import iinfo as iinfo
 from vinea._ops.dtype_queries import isdtype as isdtype
 from vinea._ops.dtype_queries import result_type as result_type
+from vinea._ops.fourier.cosine import dct as dct
+from vinea._ops.fourier.short_time import stft as stft
+from vinea._ops.fourier.windows import bartlett as bartlett
+from vinea._ops.fourier.windows import blackman as blackman
+from vinea._ops.fourier.windows import hamming as hamming
+from vinea._ops.fourier.windows import hanning as hanning
+from vinea._ops.fourier.windows import kaiser as kaiser
 from vinea._ops.gathering import take as take
 from vinea._ops.gathering import take_along_axis as take_along_axis
 from vinea._ops.grids import eye as eye
@@ -198,6 +207,7 @@ from vinea.errors import DTypeError as DTypeError
 from vinea.errors import FormatError as FormatError
 from vinea.errors import IndexingError as IndexingError
 from vinea.errors import InputError as InputError
+from vinea.errors import LinAlgError as LinAlgError
 from vinea.errors import ShapeError as ShapeError
 from vinea.errors import TracingError as TracingError
 from vinea.errors import UnsupportedError as UnsupportedError

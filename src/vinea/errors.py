@@ -3,6 +3,8 @@
 from collections.abc import Mapping
 from typing import Any
 
+import numpy as np
+
 __all__ = [
     "ArgumentError",
     "BackendError",
@@ -11,6 +13,7 @@ __all__ = [
     "FormatError",
     "IndexingError",
     "InputError",
+    "LinAlgError",
     "ShapeError",
     "TracingError",
     "UnsupportedError",
@@ -40,6 +43,10 @@ class ArgumentError(VineaError, ValueError):
 
 class IndexingError(VineaError, IndexError):
     """An index that is out of range or malformed."""
+
+
+class LinAlgError(VineaError, np.linalg.LinAlgError):
+    """A matrix that is singular or not positive definite, where the op needs one that is not."""
 
 
 class BackendError(VineaError, RuntimeError, ValueError):

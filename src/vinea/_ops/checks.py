@@ -12,10 +12,15 @@ from vinea._ops.casting import cast
 from vinea._ops.comparison import where
 from vinea._ops.rules import require_rank
 from vinea._shapes import Size
-from vinea.errors import ArgumentError, IndexingError, InputError, VineaError
+from vinea.errors import ArgumentError, IndexingError, InputError, LinAlgError, VineaError
 
 #: The errors that a check can raise, by the name that graphs hold.
-ERRORS: dict[str, type[VineaError]] = {"index": IndexingError, "value": ArgumentError, "input": InputError}
+ERRORS: dict[str, type[VineaError]] = {
+    "index": IndexingError,
+    "value": ArgumentError,
+    "input": InputError,
+    "linalg": LinAlgError,
+}
 
 
 @primitive(

@@ -2,7 +2,9 @@
 
 from vinea._backends.numpy import (  # noqa: F401
     elementwise,
+    fft,
     gradients,
+    linalg,
     movement,
     nn_activations,
     nn_convolution,

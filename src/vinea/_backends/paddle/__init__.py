@@ -7,9 +7,11 @@ from vinea._backends.paddle import process  # noqa: F401
 from vinea._backends.paddle import (  # noqa: F401  # noqa: F401
     complex_functions,
     elementwise,
+    fft,
     gathering,
     gradients,
     integers,
+    linalg,
     movement,
     nn_activations,
     nn_convolution,

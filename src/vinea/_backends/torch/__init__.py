@@ -3,8 +3,10 @@
 from vinea._backends.torch import (  # noqa: F401
     division,
     elementwise,
+    fft,
     gradients,
     indexing,
+    linalg,
     movement,
     nn_activations,
     nn_convolution,

@@ -1,0 +1,148 @@
+"""Linear algebra.
+
+XLA lacks most of these ops, and its own `svd` and `eigh` stop at single precision. So they stay outside it.
+"""
+
+import math
+from typing import Any
+
+import tensorflow as tf
+
+from vinea._backends.tensorflow.backend import kernel
+from vinea._backends.tensorflow.helpers import Tensor, constant, reshape, select, sizes, stretched
+from vinea._ops.linalg import primitives
+
+raw = tf.raw_ops
+Tensors = tuple[Tensor, ...]
+
+
+def _identities(x: Tensor, size: int) -> Tensor:
+    return stretched(tf.eye(size, dtype=x.dtype), [*sizes(x)[:-2], size, size])
+
+
+def _for_each(flags: Tensor) -> Tensor:
+    return reshape(flags, [*sizes(flags), 1, 1])
+
+
+@kernel(primitives.cholesky_factor, compilable=False)
+def cholesky_factor(x: Tensor) -> Tensor:
+    return raw.Cholesky(input=x)
+
+
+@kernel(primitives.lu_factors, compilable=False)
+def lu_factors(x: Tensor) -> Tensors:
+    """Eliminate column by column. TensorFlow's own op refuses singular and oblong matrices, and has no gradient."""
+    *batch, height, width = sizes(x)
+    inner = min(height, width)
+    if 0 in sizes(x):
+        return (
+            _identities(x, height),
+            tf.zeros([*batch, height, inner], x.dtype),
+            tf.zeros([*batch, inner, width], x.dtype),
+        )
+    rows, columns = tf.range(height), tf.range(width)
+
+    def eliminate(step: Tensor, packed: Tensor, order: Tensor) -> Tensors:
+        column = tf.gather(packed, step, axis=2)
+        magnitudes = tf.abs(tf.math.real(column)) + tf.abs(tf.math.imag(column))
+        best = tf.argmax(tf.where(rows >= step, magnitudes, -1), 1, tf.int32)[:, None]
+        exchange = tf.where(rows == step, best, tf.where(rows == best, step, rows))
+        packed, order, column = [tf.gather(part, exchange, batch_dims=1) for part in (packed, order, column)]
+        pivot = tf.gather(column, step, axis=1)[:, None]
+        factors = (column / tf.where(pivot == 0, tf.ones_like(pivot), pivot))[:, :, None]
+        rest = packed - factors * tf.gather(packed, step, axis=1)[:, None]
+        below = (rows > step)[:, None]
+        packed = tf.where(
+            below & (columns > step), rest, tf.where(below & (columns == step), factors, packed)
+        )
+        return step + 1, packed, order
+
+    count = math.prod(batch)
+    start = (tf.constant(0), reshape(x, [count, height, width]), tf.tile(rows[None], [count, 1]))
+    _, packed, order = tf.while_loop(
+        lambda step, *_: step < inner, eliminate, start, maximum_iterations=inner
+    )
+    permutation = tf.cast(order[:, None, :] == rows[:, None], x.dtype)
+    identity = tf.eye(height, inner, dtype=x.dtype)
+    lower = tf.where(rows[:, None] > columns[:inner], packed[:, :, :inner], identity)
+    upper = tf.linalg.band_part(packed[:, :inner], 0, -1)
+    return tuple([reshape(part, [*batch, *sizes(part)[1:]]) for part in (permutation, lower, upper)])
+
+
+@kernel(primitives.qr_factors, when=lambda x, complete: not complete, compilable=False)
+def qr_factors(x: Tensor, complete: bool) -> Tensors:
+    if complete and x.shape[-1] == 0:
+        return _identities(x, x.shape[-2]), x
+    return tuple(raw.Qr(input=x, full_matrices=complete))
+
+
+@kernel(primitives.singular_factors, when=lambda x, mode: mode != "complete", compilable=False)
+def singular_factors(x: Tensor, mode: str) -> Tensors:
+    values, left, right = raw.Svd(input=x, compute_uv=mode != "values", full_matrices=mode == "complete")
+    values = tf.math.real(values)
+    return (values,) if mode == "values" else (values, left, _adjoint(right))
+
+
+# The vectors that complete a basis are not unique, so they have no derivative.
+kernel(primitives.qr_factors, compilable=False, differentiable=False)(qr_factors)
+kernel(primitives.singular_factors, compilable=False, differentiable=False)(singular_factors)
+
+
+def _adjoint(x: Tensor) -> Tensor:
+    *batch, rows, columns = sizes(x)
+    return reshape(tf.linalg.adjoint(reshape(x, [math.prod(batch), rows, columns])), [*batch, columns, rows])
+
+
+@kernel(primitives.hermitian_spectrum, compilable=False)
+def hermitian_spectrum(x: Tensor, vectors: bool) -> Tensors:
+    values, columns = raw.SelfAdjointEigV2(input=x, compute_v=vectors)
+    return (tf.math.real(values), columns) if vectors else (tf.math.real(values),)
+
+
+@kernel(primitives.general_spectrum, compilable=False)
+def general_spectrum(x: Tensor, vectors: bool) -> Tensors:
+    dtype = tf.complex128 if x.dtype.real_dtype == tf.float64 else tf.complex64
+    values, columns = raw.Eig(input=x, Tout=dtype, compute_v=vectors)
+    return (values, columns) if vectors else (values,)
+
+
+@kernel(primitives.general_solution, compilable=False)
+def general_solution(x1: Tensor, x2: Tensor) -> Tensors:
+    # A zero pivot would stop the whole graph. The determinant comes from the same elimination, and finds it first.
+    singular = tf.math.real(raw.LogMatrixDeterminant(input=tf.stop_gradient(x1))[1]) == -math.inf
+    failed = _for_each(singular)
+    solution = raw.MatrixSolve(matrix=select(failed, tf.eye(x1.shape[-1], dtype=x1.dtype), x1), rhs=x2)
+    return select(failed, constant(math.nan, x2), solution), singular
+
+
+@kernel(primitives.triangular_solution)
+def triangular_solution(x1: Tensor, x2: Tensor, upper: bool) -> Tensor:
+    *batch, size, count = sizes(x2)
+    matrices, columns = (
+        reshape(x1, [math.prod(batch), size, size]),
+        reshape(x2, [math.prod(batch), size, count]),
+    )
+    return reshape(raw.MatrixTriangularSolve(matrix=matrices, rhs=columns, lower=not upper), sizes(x2))
+
+
+@kernel(primitives.determinant, compilable=False)
+def determinant(x: Tensor) -> Tensor:
+    """TensorFlow's own also goes by the logarithm, which loses digits in single precision."""
+    wide = tf.cast(x, tf.complex128 if x.dtype.is_complex else tf.float64)
+    sign, logarithm = raw.LogMatrixDeterminant(input=wide)
+    size = tf.exp(tf.math.real(logarithm))
+    return tf.cast(_phase(sign, logarithm) * tf.cast(size, wide.dtype), x.dtype)
+
+
+@kernel(primitives.log_determinant, compilable=False)
+def log_determinant(x: Tensor) -> Tensors:
+    sign, logarithm = raw.LogMatrixDeterminant(input=x)
+    return _phase(sign, logarithm), tf.math.real(logarithm)
+
+
+def _phase(sign: Tensor, logarithm: Tensor) -> Any:
+    """Give a complex sign its gradient, which TensorFlow attaches to the zero imaginary part of the logarithm."""
+    if not sign.dtype.is_complex:
+        return tf.stop_gradient(sign)
+    angle = tf.math.imag(logarithm)
+    return tf.stop_gradient(sign) * tf.complex(tf.cos(angle), tf.sin(angle))
