@@ -26,7 +26,12 @@ def _for_each(flags: Tensor) -> Tensor:
 
 @kernel(primitives.cholesky_factor, compilable=False)
 def cholesky_factor(x: Tensor) -> Tensor:
-    return raw.Cholesky(input=x)
+    factor = raw.Cholesky(input=x)
+    if not x.dtype.is_complex:
+        return factor
+    # A complex matrix that fails is filled with zeros.
+    failed = tf.reduce_any(tf.linalg.diag_part(factor) == 0, -1)
+    return select(_for_each(failed), constant(math.nan, x), factor)
 
 
 @kernel(primitives.lu_factors, compilable=False)
