@@ -125,8 +125,10 @@ def test_a_hugging_face_cache_is_off_unless_asked_for():
         found = run(given.numpy())
         assert type(found) is dict and not differences(found, {"logits": model(given).logits})
     assert list(source_for(model, (ids,), {}).run((ids.numpy(),), {})) == ["logits"]
-    keys, _ = vn.export(model, (ids,), {"use_cache": True}).to("numpy")(ids.numpy())["past_key_values"][0]
-    assert not differences(keys, model(ids).past_key_values.layers[0].keys)
+    cache = vn.export(model, (ids,), {"use_cache": True}).to("numpy")(ids.numpy())["cache"]
+    assert not differences(cache[0][0], model(ids).cache.layers[0].keys)
+    step = vn.export(model, (ids[:, :1],), {"cache": cache}).to("numpy")(ids[:, :1].numpy(), cache=cache)
+    assert not differences(step["logits"], model(torch.cat([ids, ids[:, :1]], 1)).logits[:, -1:])
 
 
 @torch.library.custom_op("vinea_tests::twice", mutates_args=())

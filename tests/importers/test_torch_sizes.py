@@ -64,7 +64,7 @@ REFUSED = {
     "loop": (lambda x: sum(x[i] for i in range(x.shape[0])), (3,), "n = 3"),
     "squeeze": (lambda x: x.squeeze(), (3,), "min=2"),
     "squeeze, from 1": (lambda x: x.squeeze(), (1,), "n = 1"),
-    "failure": (lambda x: x * (1 / (x.shape[0] != 3 or 0)), (5,), "min=4"),
+    "failure": (lambda x: x * (None if x.shape[0] == 3 else 2), (5,), "min=4"),
 }
 
 

@@ -12,7 +12,6 @@ from tests.nn.spatial_calls import values
 from tests.nn.spatial_checks import assert_same, by_reference
 from tests.ops.runner import run_all
 from vinea._core.routes import force_bodies
-from vinea._ops.nn.resizing import scaled_size
 from vinea._shapes import evaluate
 
 _RNG = np.random.default_rng(0)
@@ -127,6 +126,6 @@ def test_everything_on_every_backend(any_backend, by_body):
 
 @pytest.mark.parametrize("scale", [0.1, 0.3, 1 / 3, 0.35, 0.7, 1.1, 1.15, 1.4, 2.3, 2.5])
 def test_a_symbolic_size_scales_as_floats_do(scale):
-    scaled = scaled_size(vn.Dim("n", max=2000), scale)
+    scaled = math.floor(vn.Dim("n", max=2000) * scale)
     sizes = range(5, 2001, 5)
     assert [evaluate(scaled, {"n": size}) for size in sizes] == [math.floor(size * scale) for size in sizes]

@@ -1,5 +1,4 @@
 import math
-import operator
 
 import numpy as np
 import pytest
@@ -16,6 +15,11 @@ EXACT = [
     lambda n: math.ceil(n / 3),
     lambda n: math.floor(100 / n),
     lambda n: math.trunc((7 - n) / 2),
+    lambda n: round(n / 2),
+    lambda n: round((9 - n) / 6),
+    lambda n: math.floor(n * 0.1),
+    lambda n: math.trunc(0.7 * n),
+    lambda n: n / 3 > 1.5,
     lambda n: n / 2 > 3,
     lambda n: n / 3 == 2,
     lambda n: 0.5 * n <= 2.3,
@@ -45,7 +49,7 @@ def test_exact_results_need_no_guard(formula):
     with ShapeEnv({"n": 5}) as env:
         result = formula(n)
     assert not env.violations and not env.checks
-    for size in [*range(1, 40), 10**9 + 7]:
+    for size in [*range(1, 200), 10**9 + 7]:
         assert evaluate(result, {"n": size}) == formula(size)
 
 
@@ -62,16 +66,30 @@ def test_lazy_arithmetic_is_pythons(formula):
 @pytest.mark.parametrize(
     "formula",
     [
-        lambda n: math.floor(n * 0.1),
         lambda n: math.floor(n / 49 * 49),
-        lambda n: math.floor(n * 2**50 / 3),
-        lambda n: float(n / 2),
-        lambda n: round(n / 2),
-        lambda n: operator.lt(n**0.5, 3),
-        math.sqrt,
+        lambda n: math.floor(n * 2.0**50 / 3),
+        lambda n: math.ceil(n * 0.1),
+        lambda n: round(0.3 * n - 2.2),
+        lambda n: math.trunc((20 - n) / 0.7),
+        lambda n: math.floor(n**0.5),
+        lambda n: math.floor((n - 3.0) ** 0.5),
+        lambda n: n**0.5 < 3,
+        lambda n: n * 0.1 == 0.7,
+        lambda n: n * 0.3 % 2 > 1,
     ],
 )
-def test_what_may_round_is_specialised(formula):
+def test_what_may_round_is_right_as_far_as_its_guards_go(formula):
+    with ShapeEnv({"n": 5}) as env:
+        result = formula(n)
+    sizes = [size for size in range(1, 700) if all(evaluate(fact, {"n": size}) for fact in env.facts)]
+    assert len(sizes) > 20 and len(env.violations) == 1
+    assert [evaluate(result, {"n": size}) for size in sizes] == list(map(formula, sizes))
+
+
+@pytest.mark.parametrize(
+    "formula", [lambda n: float(n / 2), lambda n: math.ceil(0.1 * n / (n + 1)), math.sqrt]
+)
+def test_other_floats_are_specialised(formula):
     with ShapeEnv({"n": 5}) as env:
         assert formula(n) == formula(5)
     assert [str(guard.condition) for guard in env.violations] == ["n == 5"]

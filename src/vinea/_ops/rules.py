@@ -4,12 +4,12 @@ Sizes may be symbolic. A demand on them goes through `require`, a shortcut throu
 plain `if` only where the answer really differs, since it narrows the sizes that a program accepts.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from vinea._core.dtypes import DType
 from vinea._core.spec import Spec, show_shape
-from vinea._shapes import Size, current_env, example_value, proved, require, same_size
+from vinea._shapes import Size, current_env, example_value, proved, require, same_size, sym_where
 from vinea.errors import ShapeError, UnsupportedError
 
 
@@ -30,17 +30,23 @@ def broadcast_shapes(*shapes: Sequence[Size]) -> tuple[Size, ...]:
             mine, theirs = result[axis], shape[axis]
             if same_size(theirs, 1) or same_size(mine, theirs):
                 continue
-            if same_size(mine, 1):
-                result[axis] = theirs
-            elif _is_stretched(mine, theirs):
-                require(mine == 1, mismatch)
-                result[axis] = theirs
-            elif _is_stretched(theirs, mine):
-                require(theirs == 1, mismatch)
-            else:
-                require(mine == theirs, mismatch)
-                result[axis] = theirs if isinstance(theirs, int) else mine
+            result[axis] = theirs if same_size(mine, 1) else _broadcast_sizes(mine, theirs, mismatch)
     return tuple(result)
+
+
+def _broadcast_sizes(mine: Size, theirs: Size, mismatch: Callable[[], str]) -> Size:
+    """Unless the sizes always broadcast, demand that they do so in the way that the example's do."""
+    fits = (mine == theirs) | (mine == 1) | (theirs == 1)
+    if proved(fits):
+        if proved((mine == theirs) | (theirs == 1)):
+            return mine
+        return theirs if proved((mine == theirs) | (mine == 1)) else sym_where(mine == 1, theirs, mine)
+    for size, other in ((mine, theirs), (theirs, mine)):
+        if _is_stretched(size, other):
+            require(size == 1, mismatch, implied=fits)
+            return other
+    require(mine == theirs, mismatch, implied=fits)
+    return theirs if isinstance(theirs, int) else mine
 
 
 def require_broadcast(shape: Sequence[Size], target: Sequence[Size]) -> None:

@@ -91,11 +91,13 @@ def export_source(
         leaf if array is None else Spec(array.shape, array.dtype)
         for (_, leaf), array in zip(found, examples, strict=True)
     ]
-    if dynamic_shapes is None:
-        dynamic_shapes = source.dynamic_shapes()
-    shapes, automatic = read_dynamic_shapes(dynamic_shapes, signature, specs, source.as_size)
+    own = source.dynamic_shapes() if dynamic_shapes is None else None
+    shapes, automatic = read_dynamic_shapes(own or dynamic_shapes, signature, specs, source.as_size)
     exporter = _Exporter(source, signature, specs)
     trace = exporter.trace(shapes)
+    if own:
+        # The caller promised nothing about these dims, so they may narrow.
+        automatic = list(trace.inputs.dims)
     if trace.env.violations:
         fixed, fix = exporter.search(trace, automatic)
         if fixed is None or not fix.keys() <= {dim.name for dim in automatic}:

@@ -94,12 +94,12 @@ class ShapeEnv:
         self._from_data.add(name)
         self.data_dependent.append(size)
         if isinstance(max, SymInt):
-            self.facts.append(self._in_branch(compare("le", size, max)))
+            self.facts.append(self.in_branch(compare("le", size, max)))
         return size
 
     def assume(self, condition: Condition, reason: str) -> None:
         """Take a condition as a fact from here on, and have it checked at run time."""
-        claim = self._in_branch(condition)
+        claim = self.in_branch(condition)
         if self._proved(condition):
             return
         if self._is_false(claim):
@@ -133,7 +133,8 @@ class ShapeEnv:
         known = self._known()
         return bool(known) and always(condition, known)
 
-    def _in_branch(self, condition: Condition) -> Condition:
+    def in_branch(self, condition: Condition) -> Condition:
+        """Return the condition that this one holds wherever the branch that is being traced runs."""
         return any_of([sym_not(all_of(self._branch)), condition])
 
     def _value(self, expression: object) -> Any:
@@ -163,13 +164,17 @@ class ShapeEnv:
             self.facts.append(guard.condition)
             guards.append(guard)
 
-    def _record(self, condition: Condition, reason: str) -> None:
-        claim = self._in_branch(condition)
+    def _record(self, condition: Condition, reason: str, implied: Condition = True) -> None:
+        claim = self.in_branch(condition)
         sizes = (
             self._counterexample(claim, self.facts) if self._from_data.isdisjoint(root_names(claim)) else None
         )
+        if sizes is not None and implied is not True:
+            sizes = self._counterexample(any_of([claim, implied]), self.facts) or sizes
         if sizes is None:
-            self._keep(self.checks, Guard(claim, reason, self.locate()))
+            # Looking for a counterexample tries harder, and may have ended in a proof.
+            if not self._proved(claim):
+                self._keep(self.checks, Guard(claim, reason, self.locate()))
         else:
             sizes = {name: size for name, size in sizes.items() if name not in self._from_data}
             self._keep(self.violations, Guard(claim, reason, self.locate(), sizes))
@@ -218,8 +223,17 @@ def same_size(a: Size, b: Size) -> bool:
     return a is b or proved(a == b)
 
 
-def require(condition: Condition, message: Callable[[], str], error: type[VineaError] = ShapeError) -> None:
-    """Demand a condition of a shape rule: raise if it is false, and record a guard unless it is proved."""
+def require(
+    condition: Condition,
+    message: Callable[[], str],
+    error: type[VineaError] = ShapeError,
+    *,
+    implied: Condition = True,
+) -> None:
+    """Demand a condition of a shape rule: raise if it is false, and record a guard unless it is proved.
+
+    A rule that demands more than the op needs gives the need as `implied`. A counterexample breaks that too.
+    """
     if not isinstance(condition, SymBool):
         if not condition:
             raise error(message())
@@ -228,13 +242,13 @@ def require(condition: Condition, message: Callable[[], str], error: type[VineaE
     if (env is not None and env.trusting) or proved(condition):
         return
     scope = env or ShapeEnv()
-    if scope._is_false(scope._in_branch(condition)):
+    if scope._is_false(scope.in_branch(condition)):
         raise error(message())
     if env is None:
         sizes = prove(condition).counterexample
         status = f"is false at {describe_sizes(sizes)}" if sizes else "could not be proved"
         raise ConstraintError(f"{message()} This needs {condition}, which {status}.", counterexample=sizes)
-    env._record(condition, message())
+    env._record(condition, message(), implied)
 
 
 def example_value(expression: object) -> Any:

@@ -35,7 +35,7 @@ def _comparison(name: str) -> Any:
 
 
 class SymFloat:
-    """A float that depends on sizes. Rounding and comparing it stay symbolic only where that is exact."""
+    """A float that depends on sizes. Rounding and comparing it give exactly what Python's floats would."""
 
     __slots__ = ("args", "key", "kind")
     __array_ufunc__ = None
@@ -69,27 +69,34 @@ class SymFloat:
         return SymFloat("abs", (self,))
 
     def __float__(self) -> float:
-        return float(_specialize(self))
+        return float(rounding.computed(self, int))
 
     def __floor__(self) -> Any:
         ratio = _quotient(self)
-        return math.floor(float(self)) if ratio is None else ratio.top // ratio.bottom
+        return rounding.inexact(math.floor, self) if ratio is None else ratio.top // ratio.bottom
 
     def __ceil__(self) -> Any:
         ratio = _quotient(self)
-        return math.ceil(float(self)) if ratio is None else (ratio.top + ratio.bottom - 1) // ratio.bottom
+        if ratio is None:
+            return rounding.inexact(math.ceil, self)
+        return rounding.divided(math.ceil, ratio.top, ratio.bottom)
 
     def __trunc__(self) -> Any:
         ratio = _quotient(self)
         if ratio is None:
-            return math.trunc(float(self))
-        return conditions.sym_where(ratio.top >= 0, self.__floor__(), self.__ceil__())
+            return rounding.inexact(math.trunc, self)
+        return rounding.divided(math.trunc, ratio.top, ratio.bottom)
 
     def __int__(self) -> int:
         return int(self.__trunc__())
 
     def __round__(self, digits: int | None = None) -> Any:
-        return round(float(self), digits)
+        if digits is not None:
+            return round(float(self), digits)
+        ratio = _quotient(self)
+        if ratio is None or 2 * ratio.largest > _EXACT_LIMIT:
+            return rounding.inexact(round, self)
+        return rounding.divided(round, ratio.top, ratio.bottom)
 
     def __bool__(self) -> bool:
         return bool(self != 0)
@@ -136,7 +143,7 @@ def combine(name: str, left: object, right: object) -> Any:
 
 
 def compare(name: str, left: object, right: object) -> Any:
-    """Compare scalars of which one is a float: by an exact condition on sizes, or else by their values."""
+    """Compare scalars of which one is a float: by a condition on sizes, or else by their values."""
     first, second = _operand(left), _operand(right)
     if first is None or second is None:
         return NotImplemented
@@ -152,18 +159,13 @@ def compare(name: str, left: object, right: object) -> Any:
         whole, rest = divmod(numerator * bottom, denominator)
         # Between two integers, every threshold cuts them as the half does.
         return relation(2 * top, 2 * max(-_BEYOND_SIZES, min(whole, _BEYOND_SIZES)) + (rest > 0))
-    if one is None and other is not None and other.bottom == 1:
-        # Rounding a quotient never carries it onto or past an integer.
-        one = _quotient(first)
+    if one is None and other is not None:
+        # Rounding a quotient of small numbers never carries it onto or past a short fraction.
+        quotient = _quotient(first)
+        one = quotient if quotient and quotient.largest * other.bottom <= _EXACT_LIMIT else None
     if one is None or other is None:
-        return relation(_specialize(first), _specialize(second))
+        return rounding.compared(relation, first, second)
     return relation(one.top * other.bottom, other.top * one.bottom)
-
-
-def _specialize(value: Any) -> Any:
-    if isinstance(value, SymFloat):
-        return FLOAT_OPERATORS[value.kind](*map(_specialize, value.args))
-    return int(value) if isinstance(value, SymInt) else value
 
 
 class _Ratio(NamedTuple):
@@ -224,4 +226,4 @@ def _quotient(value: Any) -> _Ratio | None:
 
 
 # Last, because these modules need the class above.
-from vinea._shapes import conditions, environment, printing, traversal  # noqa: E402
+from vinea._shapes import environment, printing, rounding, traversal  # noqa: E402

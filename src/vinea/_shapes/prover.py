@@ -22,6 +22,7 @@ _STEPS = 40_000
 _STEPS_PER_RELAXATION = 6_000
 _SMALL_REGION = 16
 _ENUMERABLE_REGION = 1_100
+_LAST_RESORT_REGION = 20_000
 _MEMO_SIZE = 20_000
 
 
@@ -58,6 +59,8 @@ def prove(condition: Condition, facts: Iterable[Condition] = ()) -> Verdict:
     related, others = split_facts(condition, facts)
     goal = all_of([*related, sym_not(condition)])
     verdict = _refute(goal)
+    if verdict.unknown and isinstance(goal, SymBool):
+        verdict = _memo[goal.key] = _enumerate(goal)
     if verdict.counterexample is None:
         return verdict
     unrelated = all_of(others)
@@ -152,6 +155,15 @@ def _search(goal: SymBool) -> Verdict:
             # Simplifying removed a division by zero, so this region cannot be trusted either way.
             verdict = _UNKNOWN
     return verdict
+
+
+def _enumerate(goal: SymBool) -> Verdict:
+    """Try every size, if there are few enough. It is too slow for anything but a last resort."""
+    dims = roots(goal)
+    if math.prod(dim.bounds[1] - dim.min + 1 for dim in dims) > _LAST_RESORT_REGION:
+        return _UNKNOWN
+    found = _first(goal, dims, _points(dims))
+    return _PROVED if found is None else Verdict("refuted", found)
 
 
 def _first(region: Condition, dims: Sequence[Dim], points: Iterable[Sequence[int]]) -> dict[str, int] | None:

@@ -4,6 +4,9 @@ import inspect
 import sys
 from typing import Any
 
+# Transformers is moving from the second name to the first.
+_CACHE_NAMES = ("cache", "past_key_values")
+
 
 def with_cache_rule(model: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> dict[str, Any]:
     """Return the keyword arguments to call a model with. Only a Hugging Face model's are changed."""
@@ -11,12 +14,13 @@ def with_cache_rule(model: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -
     if modeling is None or not isinstance(model, modeling.PreTrainedModel):
         return kwargs
     given = dict(zip(positional_names(model.forward, len(args)), args, strict=True)) | kwargs
-    if isinstance(kwargs.get("past_key_values"), (tuple, list)):
-        return kwargs | {"past_key_values": _cache_of(kwargs["past_key_values"])}
+    for name in _CACHE_NAMES:
+        if isinstance(kwargs.get(name), (tuple, list)):
+            return kwargs | {name: _cache_of(kwargs[name])}
     parameters = inspect.signature(model.forward).parameters
     takes_any = any(parameter.kind is parameter.VAR_KEYWORD for parameter in parameters.values())
     has_cache = "use_cache" in parameters or (takes_any and getattr(model.config, "use_cache", False))
-    if has_cache and "use_cache" not in given and given.get("past_key_values") is None:
+    if has_cache and "use_cache" not in given and all(given.get(name) is None for name in _CACHE_NAMES):
         return kwargs | {"use_cache": False}
     return kwargs
 

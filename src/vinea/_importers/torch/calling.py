@@ -67,7 +67,7 @@ class Model:
         self.example = (args, kwargs)
         owner = getattr(function, "__self__", function)
         self.module = owner if isinstance(owner, torch.nn.Module) else None
-        self.declared = function.forward if function is self.module else function
+        self.declared = function.forward if isinstance(function, torch.nn.Module) else function
         tensors = [*(self.module.parameters() if self.module is not None else ()), *args, *kwargs.values()]
         self.device = next((item.device for item in tensors if isinstance(item, torch.Tensor)), "cpu")
 

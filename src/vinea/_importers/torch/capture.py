@@ -1,7 +1,6 @@
 """Captures a model's graph with `torch.export`, together with what PyTorch assumed about the sizes."""
 
 import logging
-import traceback
 import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -17,8 +16,9 @@ from torch.fx.experimental.symbolic_shapes import GuardOnDataDependentSymNode
 from vinea._core.nest import map_nest
 from vinea._core.spec import Spec
 from vinea._importers.torch.calling import Call, Place
-from vinea._importers.torch.locations import ROOT, Line, is_users, running_line
+from vinea._importers.torch.locations import ROOT, Line, failing_line, running_line
 from vinea._importers.torch.rewriting import prepared
+from vinea._importers.torch.stand_ins import StandIns
 from vinea.errors import TracingError, UnsupportedError, VineaError
 
 _COMPUTED = (torch.Tensor, torch.SymInt, torch.SymFloat, torch.SymBool)
@@ -157,7 +157,8 @@ class _Flat(torch.nn.Module):  # type: ignore[misc]
             return Place(len(outputs) - 1)
 
         try:
-            seen.results = map_nest(take, self.run(tensors))
+            with StandIns():
+                seen.results = map_nest(take, self.run(tensors))
         except GuardOnDataDependentSymNode as error:
             # Raised as it is, it makes PyTorch print the graph so far.
             raise _explained(error) from error
@@ -170,8 +171,8 @@ def expression_of(size: Any) -> Any:
 
 
 def _explained(error: Exception) -> VineaError:
-    frames = [frame for frame in traceback.extract_tb(error.__traceback__) if is_users(frame.filename)]
-    where = f"\n  at {Line(frames[-1].filename, frames[-1].lineno or 0)}" if frames else ""
+    line = failing_line(error)
+    where = f"\n  at {line}" if line else ""
     cause = f"{type(error).__name__}: {str(error).strip().partition(chr(10))[0]}"
     if isinstance(error, GuardOnDataDependentSymNode):
         return TracingError(

@@ -4,12 +4,15 @@ import math
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+from itertools import zip_longest
 from typing import Any
 
 import numpy as np
+import torch
 
 from vinea._core.nest import leaves, map_nest
 from vinea._core.registry import get_backend
+from vinea._core.scope import Scope
 from vinea._core.spec import Spec
 from vinea._core.wrapper import Wrapper, unwrap, wrap
 from vinea._graph.tracer import Builder
@@ -17,9 +20,10 @@ from vinea._importers.torch import probes
 from vinea._importers.torch.calling import Call, as_numpy
 from vinea._importers.torch.capture import Capture
 from vinea._importers.torch.interpreter import Interpreter
+from vinea._importers.torch.locations import Line, line_of
+from vinea._importers.torch.rows.table import calls_in
 from vinea._importers.torch.symbols import Assumption
 from vinea._importers.torch.weights import Weights
-from vinea._ops.portable import use_backend
 from vinea._shapes import Condition, Dim, ShapeEnv, evaluate, prove, structural_key, substitute
 from vinea._shapes.prover import root_names
 from vinea._shapes.sampling import sample_sizes
@@ -75,24 +79,25 @@ class Comparison:
         if not all(root_names(branch) <= pinned.keys() for branch in branches):
             return False
         points = [region.sizes, *sample_sizes(self.dims, region.sizes, known, _OTHER_SIZES)]
-        return all(self._agree_in_value(main, other, sizes) for sizes in points)
+        return all(self.agrees_at(main, sizes, probes.numbers_apart(main, other)) for sizes in points)
 
-    def _agree_in_value(self, main: Capture, other: Capture, sizes: Mapping[str, int]) -> bool:
+    def agrees_at(self, main: Capture, sizes: Mapping[str, int], numbers: Sequence[float] = ()) -> bool:
+        """Say whether `main` gives what the model itself does, on several inputs of these sizes."""
         specs = [Spec([evaluate(size, sizes) for size in x.shape], x.dtype) for x in self.call.arrays]
-        compared = 0
-        for arrays in probes.inputs(specs, self.call.examples, probes.numbers_apart(main, other)):
+        compared, numpy = 0, get_backend("numpy")
+        for arrays in probes.inputs(specs, self.call.examples, numbers):
             try:
                 expected = self.call.run(arrays)
             except Exception:
                 # The model refuses these values, so they say nothing.
                 continue
             try:
-                with ShapeEnv(), use_backend("numpy"), get_backend("numpy").quiet():
+                with ShapeEnv(), Scope(numpy), numpy.quiet():
                     inputs = [wrap(array) for array in arrays]
                     found = Interpreter(main, inputs, lambda tensor: wrap(as_numpy(tensor)), None).run()
+                    if not all(map(_is_close, leaves(found), leaves(expected))):
+                        return False
             except VineaError:
-                return False
-            if not all(_is_close(*pair) for pair in zip(leaves(found), leaves(expected), strict=True)):
                 return False
             compared += 1
         return compared > 0
@@ -105,6 +110,27 @@ class Comparison:
         with ShapeEnv(region.sizes, facts=facts) as env, Builder() as builder:
             specs = [Spec([substitute(size, pinned) for size in x.shape], x.dtype) for x in self.call.arrays]
             yield builder, [wrap(builder.input(spec)) for spec in specs], env
+
+
+def parting_line(main: Capture, other: Capture) -> Line | None:
+    """Return the line of a branch that only one of two captures asked about, or else where their graphs part."""
+    asked = [{guard.line for guard in capture.guards if guard.is_branch} for capture in (main, other)]
+    if lines := [line for line in asked[0] ^ asked[1] if line]:
+        return min(lines)
+    mine, theirs = [
+        [
+            (node.target, line_of(node))
+            for node in calls_in(capture.program.graph_module)
+            if _is_computed(node)
+        ]
+        for capture in (main, other)
+    ]
+    apart = [step for pair in zip_longest(mine, theirs) if pair[0] != pair[1] for step in pair if step]
+    return next((line for _, line in [*apart, *mine] if line), None)
+
+
+def _is_computed(node: Any) -> bool:
+    return isinstance(node.meta.get("val"), (torch.Tensor, tuple, list))
 
 
 def _type_of(array: Any) -> Any:

@@ -7,6 +7,7 @@ and so on until the regions cover the range.
 
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
@@ -15,8 +16,9 @@ from vinea._graph.graph import Location
 from vinea._graph.tracer import current_builder
 from vinea._importers.torch.calling import Call
 from vinea._importers.torch.capture import Capture, capture
-from vinea._importers.torch.comparison import Comparison, Region
+from vinea._importers.torch.comparison import Comparison, Region, parting_line
 from vinea._importers.torch.interpreter import Interpreter
+from vinea._importers.torch.locations import failing_line
 from vinea._importers.torch.symbols import Assumption, Symbols
 from vinea._importers.torch.weights import Weights
 from vinea._shapes import (
@@ -29,6 +31,7 @@ from vinea._shapes import (
     current_env,
     describe_sizes,
     evaluate,
+    example_value,
     prove,
     require,
     roots,
@@ -74,10 +77,14 @@ class _Trace:
         self.free = [size for shape in self.shapes for size in shape if isinstance(size, SymInt)]
         self.dims = distinct_roots(self.free)
         self.comparison = Comparison(self.call, self.weights, self.dims)
+        #: Sizes outside the main capture's assumptions at which it was found right.
+        self.checked: Condition = False
 
     def run(self) -> Any:
         main = self._main_capture()
         interpreter = Interpreter(main, self.call.arrays, self.weights.traced, current_builder())
+        # A size that PyTorch fixed is a number throughout the graph, so Vinea's rules would blame the wrong line.
+        self._cover(main, [item for item in interpreter.assumptions if _fixes_a_size(item.condition)])
         results = interpreter.run()
         self._cover(main, self._about_inputs(interpreter.assumptions))
         return results
@@ -93,26 +100,52 @@ class _Trace:
                     failure = failure or error
             assert failure is not None
             raise failure
-        example, enlarged = self.env.examples, self._enlarged(2)
+        example = self.env.examples
         # At a size of 0 or 1, PyTorch and the model are both apt to take shortcuts.
-        for sizes, oblivious in [(enlarged, True), (enlarged, False), (example, True)] if self.free else []:
+        choices = [(2, True), (2, False), (_GUESSES[0], True), (0, True)]
+        for least, oblivious in choices if self.free else []:
+            sizes = self._enlarged(least) if least else example
             try:
-                found = self._capture_at(sizes, oblivious)
-                assumptions = self.comparison.assumptions(found, Region(example, True, self.env.facts))
+                found, assumptions = self._general_capture(sizes, oblivious)
             except VineaError as error:
                 # A refusal with no failure of PyTorch's behind it would only be repeated.
                 if sizes == example and error.__cause__ is None and error in self.captures.values():
                     raise
                 continue
-            failed = [item for item in self._about_inputs(assumptions) if not holds(item.condition, example)]
-            if not failed or self._agreeing_region(found, example, failed) is not None:
+            failed = [item for item in assumptions if not holds(item.condition, example)]
+            region = self._agreeing_region(found, example, failed) if failed else False
+            if region is not None:
+                self.checked = region
                 return found
         return self._capture_at(example, oblivious=False)
 
+    def _general_capture(self, sizes: Sizes, oblivious: bool) -> tuple[Capture, list[Assumption]]:
+        """Capture at `sizes`, or at larger ones if an operator fixed a size here alone, as a slice of one may."""
+
+        def at(sizes: Sizes) -> tuple[Capture, list[Assumption]]:
+            found = self._capture_at(sizes, oblivious)
+            region = Region(self.env.examples, True, self.env.facts)
+            return found, self._about_inputs(self.comparison.assumptions(found, region))
+
+        first = at(sizes)
+        fixing = [item for item in first[1] if _fixes_a_size(item.condition)]
+        if fixing and not any(item.is_branch for item in fixing):
+            with suppress(VineaError):
+                second = at(self._enlarged(max([_GUESSES[0], *sizes.values()]) + 3))
+                if not any(
+                    _fixes_a_size(item.condition) or (item.is_branch and not holds(item.condition, sizes))
+                    for item in second[1]
+                ):
+                    return second
+        return first
+
     def _cover(self, main: Capture, assumptions: list[Assumption]) -> None:
-        covered = all_of([item.condition for item in assumptions])
         visits: Counter[Any] = Counter()
-        while not (verdict := prove(covered, self._facts())).proved:
+        while True:
+            covered = any_of([all_of([item.condition for item in assumptions]), self.checked])
+            verdict = prove(covered, self._facts())
+            if verdict.proved:
+                return
             if verdict.counterexample is None:
                 demand(Assumption(covered, "PyTorch assumed it"), "the model could not be checked elsewhere")
                 return
@@ -124,14 +157,37 @@ class _Trace:
             if visits.total() > _MOST_REGIONS or (
                 _fixes_a_size(failed[0].condition) and visits[key] > _MOST_REGIONS_FOR_A_FIXED_SIZE
             ):
-                demand(failed[0], "the model is captured anew at each other size")
+                demand(self._admitting_example(failed[0]), "the model is captured anew at each other size")
             elif (region := self._agreeing_region(main, sizes, failed)) is not None:
-                covered = any_of([covered, region])
+                self.checked = any_of([self.checked, region])
                 continue
             else:
-                demand(failed[0], f"the model does something else at {describe_sizes(sizes)}")
+                assumption, finding = self._difference(main, self._admitting_example(failed[0]), sizes)
+                demand(assumption, finding, self._only(sizes))
             assumptions = [item for item in assumptions if item is not failed[0]]
-            covered = any_of([covered, all_of([item.condition for item in assumptions])])
+
+    def _admitting_example(self, assumption: Assumption) -> Assumption:
+        if example_value(assumption.condition) is not False:
+            return assumption
+        return assumption._replace(condition=any_of([assumption.condition, self.checked]))
+
+    def _difference(self, main: Capture, assumption: Assumption, sizes: Sizes) -> tuple[Assumption, str]:
+        """Say what the model does at `sizes`. PyTorch keeps no line for what it assumes of 0 and 1, so find one."""
+        other = next((found for found, _ in self._captures_around(main, sizes)), None)
+        if other is not None:
+            line = assumption.line or parting_line(main, other)
+            return assumption._replace(line=line), f"the model does something else at {describe_sizes(sizes)}"
+        finding = f"the model cannot be captured at {describe_sizes(sizes)}"
+        try:
+            self._capture_at(sizes, oblivious=False)
+        except VineaError as error:
+            cause = error.__cause__ or error
+            assumption = assumption._replace(line=assumption.line or failing_line(cause))
+            finding += f" ({str(cause).strip().partition(chr(10))[0]})"
+        return assumption, finding
+
+    def _only(self, sizes: Sizes) -> Condition:
+        return all_of([dim == sizes[dim.name] for dim in self.dims])
 
     def _agreeing_region(self, main: Capture, sizes: Sizes, failed: Sequence[Assumption]) -> Condition | None:
         """Return a region around `sizes` in which the model does what `main` does, if there is one."""
@@ -146,7 +202,8 @@ class _Trace:
                 branches = [item.condition for item in failed if item.is_branch]
                 agrees = self.comparison.agree(main, other, Region(sizes, condition, self._facts()), branches)
                 return condition if agrees else None
-        return None
+        # PyTorch traces both sides of a `cond`, so a capture can fail at sizes where the model runs.
+        return self._only(sizes) if self.comparison.agrees_at(main, sizes) else None
 
     def _captures_around(self, main: Capture, sizes: Sizes) -> Iterator[tuple[Capture, Condition]]:
         """Yield captures whose assumptions hold at `sizes`, with those assumptions. Known ones come first."""
@@ -212,12 +269,13 @@ class _Trace:
         return root_names(condition) <= {dim.name for dim in self.dims}
 
 
-def demand(assumption: Assumption, finding: str) -> None:
+def demand(assumption: Assumption, finding: str, found_at: Condition = False) -> None:
     """Record an assumption as a condition of the program, under the line that made it."""
     builder = current_builder()
     builder.location, builder.source_line = Location(), str(assumption.line) if assumption.line else None
     try:
-        require(assumption.condition, lambda: f"{assumption.reason}, and {finding}.", ConstraintError)
+        reason = f"{assumption.reason}, and {finding}."
+        require(assumption.condition, lambda: reason, ConstraintError, implied=sym_not(found_at))
     finally:
         builder.location = builder.source_line = None
 

@@ -1,6 +1,7 @@
 """An `ExportedProgram` as the model. Its Python is gone, so its graph and its own limits are the source."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from typing import Any
 
 import sympy
@@ -16,8 +17,9 @@ from vinea._importers.torch.coverage import demand
 from vinea._importers.torch.dims import ranged
 from vinea._importers.torch.interpreter import Interpreter
 from vinea._importers.torch.rewriting import prepared
-from vinea._importers.torch.symbols import Symbols
+from vinea._importers.torch.symbols import Assumption, Symbols
 from vinea._importers.torch.weights import Weights
+from vinea._shapes import SymBool, SymInt, prove
 from vinea.errors import ArgumentError, UnsupportedError
 
 
@@ -34,10 +36,11 @@ def adopt(program: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Captur
             )
     tensors = _tensors(program)
     env = tensors[0].fake_mode.shape_env if tensors else None
-    with capturing():
+    with capturing(), _only_symbols_ranged(env):
         program = prepared(program, [])
     shapes = [tuple(map(expression_of, tensor.shape)) for tensor in _tensors(program)]
-    guards = guards_of(env)
+    # The inputs' sizes are already written in the symbols that others were replaced by.
+    guards = [guard._replace(condition=env.replace(guard.condition)) for guard in guards_of(env) if env]
     for size, limits in program.range_constraints.items():
         guards += [TorchGuard(sympy.Ge(size, limits.lower, evaluate=False))] if limits.lower > 2 else []
         guards += [TorchGuard(sympy.Le(size, limits.upper, evaluate=False))] if limits.upper < 2**62 else []
@@ -51,7 +54,7 @@ def inputs_of(program: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> li
     return [leaf for leaf in _flat(program, args, kwargs) if is_array(leaf)]
 
 
-def trace(capture: Capture, weights: Weights, arrays: Sequence[Any]) -> Any:
+def trace(capture: Capture, weights: Weights, arrays: Sequence[Any], saved: Sequence[Assumption]) -> Any:
     for array, own in zip(arrays, _tensors(capture.program), strict=True):
         if array.ndim != own.ndim or getattr(torch, array.dtype.name) is not own.dtype:
             raise ArgumentError(
@@ -60,8 +63,11 @@ def trace(capture: Capture, weights: Weights, arrays: Sequence[Any]) -> Any:
             )
     interpreter = Interpreter(capture, arrays, weights.traced, current_builder())
     results = interpreter.run()
-    for assumption in interpreter.assumptions:
-        demand(assumption, "the ExportedProgram says nothing of other sizes")
+    # PyTorch takes a graph to hold at 0 and 1 too, and only sometimes writes down that it assumed 2 or more.
+    usual = [size >= 2 for array in arrays for size in array.shape if isinstance(size, SymInt)]
+    for assumption in [*interpreter.assumptions, *saved]:
+        if not isinstance(assumption.condition, SymBool) or not prove(assumption.condition, usual).proved:
+            demand(assumption, "the ExportedProgram says nothing of other sizes")
     return results
 
 
@@ -71,14 +77,24 @@ def dynamic_shapes(program: Any, forward: Any, args: tuple[Any, ...], kwargs: di
     symbols = Symbols(Capture(program, [], [], {}, None), [])
     for size in [size for shape in shapes for size in shape if not isinstance(size, int)]:
         for root in size.free_symbols:
-            limits = program.range_constraints.get(root) or _tensors(program)[
-                0
-            ].fake_mode.shape_env.bound_sympy(root)
+            env = _tensors(program)[0].fake_mode.shape_env
+            limits = program.range_constraints.get(root) or env.bound_sympy(root)
             symbols.bind(root, ranged(root.name, limits.lower, limits.upper))
     axes = iter([{axis: symbols.translate(size) for axis, size in enumerate(shape)} for shape in shapes])
     flat = [next(axes) if is_array(leaf) else None for leaf in _flat(program, args, kwargs)]
     own_args, own_kwargs = pytree.tree_unflatten(flat, program.call_spec.in_spec)
     return dict(zip(positional_names(forward, len(own_args)), own_args, strict=True)) | own_kwargs
+
+
+@contextmanager
+def _only_symbols_ranged(env: Any) -> Iterator[None]:
+    # Loading gives derived sizes a range too, which makes `run_decompositions` fail.
+    ranges = env.var_to_range if env else {}
+    derived = {size: ranges.pop(size) for size in list(ranges) if not isinstance(size, sympy.Symbol)}
+    try:
+        yield
+    finally:
+        ranges.update(derived)
 
 
 def _flat(program: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> list[Any]:

@@ -17,7 +17,7 @@ from vinea._importers.torch.rows import find_row, is_in_place
 from vinea._importers.torch.rows.table import Context, arguments_of
 from vinea._importers.torch.symbols import Assumption, Symbols
 from vinea._ops.casting import cast
-from vinea._shapes import example_value, structural_key
+from vinea._shapes import current_env, example_value, structural_key
 from vinea.errors import ConstraintError, UnsupportedError, VineaError
 
 # Where a tensor lives and how it is laid out do not change its values.
@@ -42,6 +42,8 @@ class Interpreter:
         self._symbols = Symbols(capture, [array.shape for array in arrays])
         self._compared: set[Any] = set()
         self.assumptions = self._symbols.assumptions() if builder else []
+        # PyTorch's sizes are right only where its assumptions hold.
+        self._is_at_home = all(example_value(item.condition) is not False for item in self.assumptions)
 
     def run(self) -> Any:
         """Return the results, nested as the model's."""
@@ -115,15 +117,16 @@ class Interpreter:
             self._check_tensor(node, result, expected)
 
     def _check_tensor(self, node: Any, array: Any, expected: Any) -> None:
-        dtype = as_dtype(expected.dtype)
+        dtype, env = as_dtype(expected.dtype), current_env()
+        assert env is not None
         fits = array.dtype is dtype and array.ndim == expected.ndim
         for size, theirs in zip(array.shape, map(expression_of, expected.shape), strict=False):
-            key = (structural_key(size), theirs)
+            key = (structural_key(size), theirs, structural_key(env.in_branch(False)))
             if key in self._compared or self._symbols.bind(theirs, size) or not self._symbols.knows(theirs):
                 continue
             self._compared.add(key)
-            same = self._symbols.equals(theirs, size)
-            fits = fits and example_value(same) is not False
+            same = env.in_branch(self._symbols.equals(theirs, size))
+            fits = fits and not (self._is_at_home and example_value(same) is False)
             if same is not True:
                 self.assumptions.append(Assumption(same, "PyTorch assumed it", line_of(node)))
         if not fits:

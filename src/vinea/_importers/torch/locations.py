@@ -4,6 +4,7 @@ import linecache
 import os
 import re
 import sys
+import traceback
 from collections.abc import Sequence
 from types import FrameType
 from typing import Any, NamedTuple
@@ -46,6 +47,12 @@ def running_line() -> tuple[Line | None, bool]:
     line = None if frame is None else _chosen(frames)
     inner = [function for _, function in frames[: [own for own, _ in frames].index(line)]] if line else []
     return line, line is not None and "__torch_function__" not in inner
+
+
+def failing_line(error: BaseException) -> Line | None:
+    """Return the innermost line of the user's that an error passed through."""
+    frames = reversed(traceback.extract_tb(error.__traceback__))
+    return _chosen([(Line(frame.filename, frame.lineno or 0), frame.name) for frame in frames])
 
 
 def module_of(node: Any) -> str | None:

@@ -9,6 +9,7 @@ from vinea._importers.source import Source
 from vinea._importers.torch import dims, exported
 from vinea._importers.torch.calling import Model, as_numpy
 from vinea._importers.torch.coverage import Coverage
+from vinea._importers.torch.saved_guards import saved_guards
 from vinea._importers.torch.weights import Weights
 from vinea.errors import ArgumentError
 
@@ -39,7 +40,8 @@ class TorchSource(Source):
     def trace(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
         if self._capture is not None:
             arrays = exported.inputs_of(self._program, args, kwargs)
-            return exported.trace(self._capture, self._weights, arrays)
+            saved = saved_guards(self._program, self._model.declared, args, kwargs)
+            return exported.trace(self._capture, self._weights, arrays, saved)
         return self._coverage.trace(self._model.bind(args, kwargs))
 
     def run(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:

@@ -42,6 +42,8 @@ _BY_CLASS: dict[str, Callable[..., Any]] = {
     "Abs": abs,
     "ToFloat": sym_float,
     "TruncToInt": math.trunc,
+    "RoundToInt": round,
+    "OpaqueUnaryFn_sqrt": lambda value: sym_float(value) ** 0.5,
     "Identity": lambda value: value,
     "Equality": operator.eq,
     "Unequality": operator.ne,

@@ -1,7 +1,6 @@
 """`interpolate`: its options, and the sizes that they ask for."""
 
 import math
-from fractions import Fraction
 from typing import Annotated, Any
 
 from vinea._core.declare import op
@@ -12,7 +11,7 @@ from vinea._ops.nn.adaptive_pooling import adaptive_avg_pool1d, adaptive_avg_poo
 from vinea._ops.nn.resampling import NEAREST, resample
 from vinea._ops.nn.spatial import per_axis, require_extent
 from vinea._ops.rules import require_rank
-from vinea._shapes import Size, SymFloat, SymInt, any_of, proved, sym_where
+from vinea._shapes import SymFloat, SymInt
 from vinea.errors import ArgumentError, ShapeError
 
 #: Each smooth mode's filter, and the number of spatial axes that it takes.
@@ -83,7 +82,7 @@ def interpolate(
     scales = None
     if size is None:
         scales = _scales(scale_factor, rank)
-        sizes = tuple([scaled_size(length, scale) for length, scale in zip(x.shape[2:], scales, strict=True)])
+        sizes = tuple([math.floor(length * scale) for length, scale in zip(x.shape[2:], scales, strict=True)])
         require_extent(sizes)
         # A whole scale is the ratio of the sizes, and more kernels take that.
         if recompute_scale_factor or all([_is_whole(scale) for scale in scales]):
@@ -123,20 +122,3 @@ def _scales(scale_factor: Any, rank: int) -> tuple[Any, ...]:
 
 def _is_whole(scale: Any) -> bool:
     return isinstance(scale, (int, SymInt)) or (isinstance(scale, float) and scale == math.floor(scale))
-
-
-def scaled_size(size: Size, scale: Any) -> Any:
-    """Return `floor(size * scale)` as floats compute it, for a symbolic size too if the scale is a plain fraction."""
-    if not (isinstance(size, SymInt) and isinstance(scale, float)):
-        return math.floor(size * scale)
-    meant = Fraction(scale).limit_denominator(10_000)
-    if float(meant) != scale:
-        return math.floor(size * scale)
-    result = size * meant.numerator // meant.denominator
-    shortfall = 1 - Fraction(scale) / meant
-    if shortfall <= Fraction(1, 2**54):
-        return result
-    # The float is so far below the fraction that, high in each octave, a whole product rounds down: 90 * 0.7 < 63.
-    octaves = [(math.floor(Fraction(2**power, 2**54) / shortfall), 2**power) for power in range(32)]
-    high = any_of([(result > low) & (result <= top) for low, top in octaves if not proved(result <= low)])
-    return result - sym_where((size % meant.denominator == 0) & high, 1, 0)

@@ -10,6 +10,7 @@ from vinea._importers.torch.rows import (  # noqa: F401
     products,
     reductions,
     scalars,
+    sets,
     slicing,
     spatial,
     views,

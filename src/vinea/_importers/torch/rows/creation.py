@@ -32,26 +32,6 @@ def _filling(name: str, value: int) -> dict[str, Any]:
     }
 
 
-rows(_filling("zeros", 0) | _filling("ones", 1) | _filling("empty", 0))
-rows(
-    {
-        "full_like fill prims::fill": lambda x, value, dtype=None: full(x.shape, value, dtype or x.dtype),
-        "new_full": lambda x, size, value, dtype=None: full(size, value, dtype or x.dtype),
-        "zero": lambda x: full(x.shape, 0, x.dtype),
-        "empty_strided empty_permuted": lambda size, _order, dtype: full(size, 0, dtype or default_float()),
-        "new_empty_strided": lambda x, size, _strides, dtype: full(size, 0, dtype or x.dtype),
-        "scalar_tensor": lambda value, dtype: full((), value, dtype or default_float()),
-        "arange.default": lambda end, dtype: arange(0, end, 1, dtype),
-        "prims::iota": lambda length, start, step, dtype, requires_grad: cast(
-            indices_up_to(length) * step + start, dtype
-        ),
-        "eye.default": lambda n, dtype: eye(n, n, dtype),
-        "type_as to.other": lambda x, other, _copy=False: converted(x, other.dtype),
-        "copy prims::copy_to": lambda x, source: stretched(converted(source, x.dtype), x.shape),
-    }
-)
-
-
 @row("alias alias_copy clone contiguous detach detach_ detach_copy lift_fresh lift_fresh_copy positive")
 @row("resolve_conj resolve_neg prims::clone prims::view_of")
 def same(x: Any) -> Any:
@@ -87,3 +67,23 @@ def linspace(start: Any, end: Any, steps: Any, dtype: DType | None) -> Any:
     # Each half is counted from its own end, so that both ends are exact.
     from_start = counts < sym_max(steps // 2, 1)
     return cast(where(from_start, start + step * counts, end - step * (steps - 1 - counts)), dtype)
+
+
+rows(_filling("zeros", 0) | _filling("ones", 1) | _filling("empty", 0))
+rows(
+    {
+        "full_like fill prims::fill": lambda x, value, dtype=None: full(x.shape, value, dtype or x.dtype),
+        "new_full": lambda x, size, value, dtype=None: full(size, value, dtype or x.dtype),
+        "zero": lambda x: full(x.shape, 0, x.dtype),
+        "empty_strided empty_permuted": lambda size, _order, dtype: full(size, 0, dtype or default_float()),
+        "new_empty_strided": lambda x, size, _strides, dtype: full(size, 0, dtype or x.dtype),
+        "scalar_tensor": lambda value, dtype: full((), value, dtype or default_float()),
+        "arange.default": lambda end, dtype: arange(0, end, 1, dtype),
+        "prims::iota": lambda length, start, step, dtype, requires_grad: cast(
+            indices_up_to(length) * step + start, dtype
+        ),
+        "eye.default": lambda n, dtype: eye(n, n, dtype),
+        "type_as to.other": lambda x, other, _copy=False: converted(x, other.dtype),
+        "copy prims::copy_to": lambda x, source: stretched(converted(source, x.dtype), x.shape),
+    }
+)

@@ -41,7 +41,7 @@ _FLOATING = {
     "xlogy": lambda x, y: where((x == 0) & ~isnan(y), 0, x * log(y)),
     "special_xlog1py": lambda x, y: where((x == 0) & ~isnan(y), 0, x * log1p(y)),
 }
-_PROMOTING = {
+_PROMOTING: dict[str, Any] = {
     "neg prims::neg": arithmetic.negative,
     "abs prims::abs": arithmetic.abs,
     "maximum max.other prims::maximum": arithmetic.maximum,
@@ -101,8 +101,19 @@ rows(
             complex_numbers.conj(x) if x.dtype in dtypes.COMPLEX else x
         ),
         "_neg_view": arithmetic.negative,
+        "polar": lambda radius, angle: complex_numbers.make_complex(
+            radius * transcendental.cos(angle), radius * transcendental.sin(angle)
+        ),
     }
 )
+
+
+@row("angle")
+def angle(x: Any) -> Any:
+    if x.dtype in dtypes.COMPLEX:
+        return transcendental.atan2(complex_numbers.imag(x), complex_numbers.real(x))
+    x = converted(x, floating_type(x))
+    return where(isnan(x), x, converted(x < 0, x.dtype) * math.pi)
 
 
 def _scaled(function: Any, x: Any, y: Any, alpha: Any) -> Any:

@@ -88,42 +88,6 @@ def _running_extreme(mode: str) -> Callable[..., Any]:
     return running
 
 
-rows(
-    {
-        "sum": _total(reductions.sum),
-        "prod": _total(reductions.prod),
-        "amax max.default": _plain(reductions.max),
-        "amin min.default": _plain(reductions.min),
-        "any": _truth(reductions.any),
-        "all": _truth(reductions.all),
-        "argmax": _position(reductions.argmax),
-        "argmin": _position(reductions.argmin),
-        "max.dim": _extreme(reductions.max, reductions.argmax),
-        "min.dim": _extreme(reductions.min, reductions.argmin),
-        "cumsum": _running("add"),
-        "cumprod": _running("multiply"),
-        "cummax": _running_extreme("max"),
-        "cummin": _running_extreme("min"),
-        "var.correction": lambda x, dims, correction, keepdim: variance(x, dims, correction, keepdim),
-        "std.correction": lambda x, dims, correction, keepdim: sqrt(variance(x, dims, correction, keepdim)),
-        "var_mean.correction": lambda x, dims, correction, keepdim: (
-            variance(x, dims, correction, keepdim),
-            mean(x, dims, keepdim),
-        ),
-        "prims::sum": lambda x, dims, output_dtype: reductions.sum(
-            x, axis=dims, dtype=output_dtype or x.dtype
-        ),
-        "prims::prod": lambda x, dims, output_dtype: reductions.prod(
-            x, axis=dims, dtype=output_dtype or x.dtype
-        ),
-        "prims::amax": lambda x, dims, output_dtype: reductions.max(x, axis=dims),
-        "prims::amin": lambda x, dims, output_dtype: reductions.min(x, axis=dims),
-        "prims::var": lambda x, dims, correction, output_dtype: variance(x, dims, correction, False),
-        "argsort.default argsort.stable": lambda x, dim, descending, stable=None: sort(x, dim, descending)[1],
-    }
-)
-
-
 @row("mean")
 def mean(x: Any, dims: Any = None, keepdim: bool = False, dtype: DType | None = None) -> Any:
     return reductions.mean(converted(x, dtype or x.dtype), axis=axes_of(x, dims), keepdims=keepdim)
@@ -181,3 +145,39 @@ def topk(x: Any, count: Any, dim: int, largest: bool, _sorted: bool) -> Any:
         return sort(x, dim, largest)
     order = narrow(argsort(x, axis=dim, descending=largest), axis_of(x, dim), 0, as_size(count))
     return gather_along(x, order, dim), order
+
+
+rows(
+    {
+        "sum": _total(reductions.sum),
+        "prod": _total(reductions.prod),
+        "amax max.default": _plain(reductions.max),
+        "amin min.default": _plain(reductions.min),
+        "any": _truth(reductions.any),
+        "all": _truth(reductions.all),
+        "argmax": _position(reductions.argmax),
+        "argmin": _position(reductions.argmin),
+        "max.dim": _extreme(reductions.max, reductions.argmax),
+        "min.dim": _extreme(reductions.min, reductions.argmin),
+        "cumsum": _running("add"),
+        "cumprod": _running("multiply"),
+        "cummax": _running_extreme("max"),
+        "cummin": _running_extreme("min"),
+        "var.correction": lambda x, dims, correction, keepdim: variance(x, dims, correction, keepdim),
+        "std.correction": lambda x, dims, correction, keepdim: sqrt(variance(x, dims, correction, keepdim)),
+        "var_mean.correction": lambda x, dims, correction, keepdim: (
+            variance(x, dims, correction, keepdim),
+            mean(x, dims, keepdim),
+        ),
+        "prims::sum": lambda x, dims, output_dtype: reductions.sum(
+            x, axis=dims, dtype=output_dtype or x.dtype
+        ),
+        "prims::prod": lambda x, dims, output_dtype: reductions.prod(
+            x, axis=dims, dtype=output_dtype or x.dtype
+        ),
+        "prims::amax": lambda x, dims, output_dtype: reductions.max(x, axis=dims),
+        "prims::amin": lambda x, dims, output_dtype: reductions.min(x, axis=dims),
+        "prims::var": lambda x, dims, correction, output_dtype: variance(x, dims, correction, False),
+        "argsort.default argsort.stable": lambda x, dim, descending, stable=None: sort(x, dim, descending)[1],
+    }
+)

@@ -13,6 +13,7 @@ from vinea._importers.torch.rows.table import Context, row, rows
 from vinea._ops import arithmetic, control, rounding
 from vinea._ops.checks import refuse_where
 from vinea._ops.comparison import where
+from vinea._ops.creation import count_up_to
 from vinea._ops.shaping import with_shape
 from vinea._ops.transcendental import sqrt
 from vinea._shapes import (
@@ -27,7 +28,7 @@ from vinea._shapes import (
     sym_where,
 )
 from vinea._shapes.prover import root_names
-from vinea.errors import UnsupportedError
+from vinea.errors import ShapeError, UnsupportedError
 
 _OPERATORS = "add sub mul truediv floordiv mod pow neg pos abs eq ne lt le gt ge and_ or_ xor lshift rshift"
 
@@ -75,6 +76,8 @@ rows(
 @row(operator.getitem, context=True)
 def result_of(context: Context, results: Any, index: int) -> Any:
     """Take one of several results. A row gives None for those that only a backward pass wants."""
+    if index >= len(results):
+        raise ShapeError(f"{context.node.args[0].target} has only {len(results)} results at these sizes")
     if results[index] is None and context.node.users and context.node.meta.get("val") is not None:
         raise UnsupportedError(f"Vinea does not compute result {index} of {context.node.args[0].target}")
     return results[index]
@@ -105,12 +108,15 @@ def check_range(size: Any, min: int | None, max: int | None) -> None:
 
 
 def as_size(value: Any) -> Any:
-    """Return an argument that must be a size, refusing a number that was read from a tensor."""
+    """Return an argument that must be a size. One that was read from a tensor becomes a size from data."""
     if isinstance(value, Wrapper):
-        raise UnsupportedError(
-            "a size here is read from a tensor's values, as with .item(); "
-            "use a boolean mask, or pass the size as an input's shape"
-        )
+        count: Any = value
+        if count.dtype not in dtypes.INTEGRAL:
+            raise UnsupportedError(
+                "a size here comes from a float that is read from a tensor; make it an integer"
+            )
+        # Sizes from data are never negative, and a shift or the end of a slice may be.
+        return count_up_to(count).shape[0] - count_up_to(-count).shape[0]
     return tuple([as_size(item) for item in value]) if isinstance(value, tuple) else value
 
 

@@ -9,6 +9,7 @@ from vinea._importers.torch.rows.scalars import as_size
 from vinea._importers.torch.rows.table import row
 from vinea._importers.torch.rows.views import axis_of, unsqueeze, with_an_axis
 from vinea._ops import slicing
+from vinea._ops.arithmetic import clip
 from vinea._ops.at import at
 from vinea._ops.comparison import where
 from vinea._ops.creation import indices_up_to
@@ -25,6 +26,8 @@ _NO_END = 2**62
 
 def _range(size: Any, start: Any, end: Any, step: Any) -> tuple[Any, Any, Any]:
     end = None if isinstance(end, int) and end >= _NO_END else end
+    # An end from data may be huge, and turning it into a size takes memory in proportion.
+    start, end = [clip(item, -size, size) if isinstance(item, Wrapper) else item for item in (start, end)]
     pick = plan_index((size,), slice(*as_size((start, end, step)))).picks[0]
     return pick.start, pick.stop, pick.step
 
