@@ -1,12 +1,13 @@
 """Running totals, and the differences that undo them."""
 
+import math
 from typing import Any
 
 from vinea._core.declare import op
-from vinea._core.dtypes import ALL, NUMERIC, accumulator_of, bool_
+from vinea._core.dtypes import ALL, NUMERIC, ORDERED, REAL_FLOATING, accumulator_of, bool_, int8
 from vinea._core.parameters import ArrayT, Axis, ComputeDType, as_int
 from vinea._core.samples import Given, Random, Sample, Tested
-from vinea._ops.casting import copy
+from vinea._ops.casting import cast, copy
 from vinea._ops.creation import full
 from vinea._ops.reductions import accumulate
 from vinea._ops.rules import replaced
@@ -20,6 +21,11 @@ _TOTALS = [
     Sample(Given([50, 3, 100])),
     Sample(Given([2, 3]), dtype=Tested, include_initial=True).only(NUMERIC),
     Sample(Random((0, 2)), axis=0, include_initial=True),
+    Sample(Random((2, 2))).raises(ShapeError),
+]
+_EXTREMES = [
+    Sample(Random((2, 7)), axis=1),
+    Sample(Given([-math.inf, 1, math.nan, 3])).only(REAL_FLOATING),
     Sample(Random((2, 2))).raises(ShapeError),
 ]
 
@@ -52,6 +58,22 @@ def cumulative_prod(
 ) -> ArrayT:
     """Return the running product along an axis, after a one with `include_initial`. The dtype is as for `prod`."""
     return _running(x, axis, "multiply", 1 if include_initial else None)
+
+
+@op(dtypes=ORDERED, samples=_EXTREMES)
+def cummax(x: ArrayT, /, axis: Axis | None = None) -> ArrayT:
+    """Return the running maximum along an axis, without positions, as JAX does. From a NaN on, it is NaN.
+
+    >>> vn.cummax(vn.asarray([1, 3, 2])).tolist()
+    [1, 3, 3]
+    """
+    return cast(_running(cast(x, int8) if x.dtype is bool_ else x, axis, "max", None), x.dtype)
+
+
+@op(dtypes=ORDERED, samples=_EXTREMES)
+def cummin(x: ArrayT, /, axis: Axis | None = None) -> ArrayT:
+    """Return the running minimum along an axis, without positions, as JAX does. From a NaN on, it is NaN."""
+    return cast(_running(cast(x, int8) if x.dtype is bool_ else x, axis, "min", None), x.dtype)
 
 
 @op(

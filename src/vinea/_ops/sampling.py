@@ -45,3 +45,10 @@ def reduction(low: float = -4, high: float = 4, **kwargs: Any) -> list[Sample]:
         Sample(x, axis=3, **kwargs).raises(ShapeError),
         Sample(x, axis=(1, -2), **kwargs).raises(ShapeError),
     ]
+
+
+def with_nans(values: Any) -> Any:
+    """For `Random(then=...)`: make some of a float cube's values NaN, a whole line along axis 1 among them."""
+    values = values.copy()
+    values[0, :, 0] = values[1, 1, 1:3] = math.nan
+    return values

@@ -8,10 +8,8 @@ from vinea._core.dtypes import ALL, REAL_FLOATING
 from vinea._core.parameters import ArrayT, Scalar, Shape, as_shape, one_of
 from vinea._core.samples import Random, Sample
 from vinea._core.scalars import fit_scalar, scalar_dtype
-from vinea._ops.arithmetic import abs, clip
-from vinea._ops.creation import indices_up_to
-from vinea._ops.gathering import gather
 from vinea._ops.nn.spatial import padded
+from vinea._ops.padding import extended
 from vinea._ops.slicing import concatenate, narrow
 from vinea._shapes import Size, require, same_size, sym_max
 from vinea.errors import ArgumentError, DTypeError, ShapeError
@@ -104,16 +102,17 @@ def _reflected(x: Any, axis: int, before: Size, after: Size) -> Any:
         (before < size) & (after < size),
         lambda: f"reflected padding must be less than the size {size}, got {before} and {after}",
     )
-    return gather(x, (size - 1) - abs((size - 1) - abs(_positions(size, before, after))), axis)
+    return _repeated(x, axis, before, after, "reflect")
 
 
 def _replicated(x: Any, axis: int, before: Size, after: Size) -> Any:
-    return gather(x, clip(_positions(x.shape[axis], before, after), 0, x.shape[axis] - 1), axis)
+    return _repeated(x, axis, before, after, "edge")
 
 
-def _positions(size: Size, before: Size, after: Size) -> Any:
+def _repeated(x: Any, axis: int, before: Size, after: Size, mode: str) -> Any:
+    size = x.shape[axis]
     require(
         (size >= 1) & (size + before + after >= 1),
         lambda: f"the widths {before} and {after} leave no elements to repeat on an axis of size {size}",
     )
-    return indices_up_to(size + before + after) - before
+    return extended(x, axis, before, after, mode=mode)
