@@ -115,6 +115,7 @@ from vinea._ops.dtype_queries import finfo as finfo
 from vinea._ops.dtype_queries import iinfo as iinfo
 from vinea._ops.dtype_queries import isdtype as isdtype
 from vinea._ops.dtype_queries import result_type as result_type
+from vinea._ops.einsum import einsum as einsum
 from vinea._ops.fourier.cosine import dct as dct
 from vinea._ops.fourier.short_time import stft as stft
 from vinea._ops.fourier.windows import bartlett as bartlett
@@ -122,7 +123,6 @@ from vinea._ops.fourier.windows import blackman as blackman
 from vinea._ops.fourier.windows import hamming as hamming
 from vinea._ops.fourier.windows import hanning as hanning
 from vinea._ops.fourier.windows import kaiser as kaiser
-from vinea._ops.einsum import einsum as einsum
 from vinea._ops.gathering import take as take
 from vinea._ops.gathering import take_along_axis as take_along_axis
 from vinea._ops.grids import eye as eye

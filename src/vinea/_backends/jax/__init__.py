@@ -5,6 +5,7 @@ from vinea._backends.jax import (  # noqa: F401
     complex_functions,
     control,
     elementwise,
+    extras,
     fft,
     gathering,
     gradients,

@@ -2,6 +2,7 @@
 
 from vinea._backends.numpy import (  # noqa: F401
     elementwise,
+    extras,
     fft,
     gradients,
     linalg,

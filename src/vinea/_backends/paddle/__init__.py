@@ -7,6 +7,7 @@ from vinea._backends.paddle import process  # noqa: F401
 from vinea._backends.paddle import (  # noqa: F401  # noqa: F401
     complex_functions,
     elementwise,
+    extras,
     fft,
     gathering,
     gradients,

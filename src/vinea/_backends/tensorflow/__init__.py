@@ -4,6 +4,7 @@ from vinea._backends.tensorflow import (  # noqa: F401
     arithmetic,
     control,
     elementwise,
+    extras,
     fft,
     gathering,
     gradients,

@@ -24,13 +24,13 @@ def ascending_order(x: Tensor, axis: int) -> Tensor:
     if any([is_known(size, 0) for size in x.shape]):
         return tf.zeros(sizes(x), tf.int64)
     last = rank(x) - 1
-    keys = moved(tf.bitwise.invert(_ordered_integers(x)), axis, last)
+    keys = moved(tf.bitwise.invert(ordered_integers(x)), axis, last)
     *others, size = sizes(keys)
     order = tf.math.top_k(reshape(keys, [math.prod(others), size]), size).indices
     return moved(reshape(tf.cast(order, tf.int64), [*others, size]), last, axis)
 
 
-def _ordered_integers(x: Tensor) -> Tensor:
+def ordered_integers(x: Tensor) -> Tensor:
     """Return int32 or int64 values in the order of `x`. Both zeros are equal, and every NaN is largest."""
     if x.dtype.is_floating:
         bits = bits_of(x)

@@ -3,6 +3,7 @@
 from vinea._backends.torch import (  # noqa: F401
     division,
     elementwise,
+    extras,
     fft,
     gradients,
     indexing,
