@@ -207,6 +207,25 @@ def test_creation_and_size_arithmetic():
     check_at_lengths(function, lambda n: (randn(n, 2),))
 
 
+def test_searches_and_counts():
+    edges = randn(4).sort().values
+
+    def function(x):
+        whole = x.abs().long()
+        return (
+            torch.searchsorted(x.sort().values, x, side="right"),
+            torch.bucketize(x, edges, out_int32=True),
+            torch.isin(whole, whole[:2], invert=True),
+            torch.bincount(whole),
+            torch.bincount(whole, x, 3),
+            torch.repeat_interleave(whole),
+            whole.unique_consecutive(return_inverse=True, return_counts=True),
+            x.angle(),
+        )
+
+    check_at_lengths(function, lambda n: (randn(n),), (1, 2, 20))
+
+
 def test_products():
     weight = randn(4, 3)
 

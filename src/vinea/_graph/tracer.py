@@ -18,7 +18,7 @@ from vinea._core.parameters import as_plain
 from vinea._core.registry import register_symbolic
 from vinea._core.scope import ACTIVE_TRACES, Scope
 from vinea._core.spec import Spec
-from vinea._core.wrapper import unwrap
+from vinea._core.wrapper import Wrapper, unwrap
 from vinea._graph.graph import Constant, Graph, Location, Node, Value
 from vinea._ops.creation import fill
 from vinea._shapes import Symbolic, structural_key
@@ -179,6 +179,9 @@ def _key(value: Any) -> Any:
     """Return a hashable key that tells 1 from 1.0 and True, and 0.0 from -0.0, and asks the prover nothing."""
     if isinstance(value, tuple):
         return tuple([_key(item) for item in value])
+    if isinstance(value, Wrapper):
+        # An array in place of an option, which the op is about to refuse.
+        return id(value)
     if isinstance(value, Symbolic):
         return (Symbolic, structural_key(value))
     return (type(value), repr(value)) if isinstance(value, (bool, float, complex)) else value

@@ -39,6 +39,7 @@ class ShapeEnv:
         facts: Conditions already known to hold.
         trusting: Let `require` pass unproved, to trace again a program that was already accepted.
         reserved: More names that `new_size` must avoid, such as those of dims without an example.
+        apart: No size that is made here leaves, so it need not use up a name of an outer environment's.
 
     Attributes:
         violations: Guards that fail somewhere in the dims' ranges.
@@ -54,11 +55,13 @@ class ShapeEnv:
         facts: Iterable[Condition] = (),
         trusting: bool = False,
         reserved: Iterable[str] = (),
+        apart: bool = False,
     ) -> None:
         self.examples = dict(examples or {})
         self.locate = locate
         self.facts: list[Condition] = [fact for fact in facts if fact is not True]
         self.trusting = trusting
+        self._apart = apart
         self.violations: list[Guard] = []
         self.checks: list[Guard] = []
         self.data_dependent: list[Dim] = []
@@ -69,7 +72,7 @@ class ShapeEnv:
         self._tokens: list[Token[ShapeEnv | None]] = []
 
     def __enter__(self) -> ShapeEnv:
-        if outer := _current.get():
+        if not self._apart and (outer := _current.get()):
             # Shared, so that sizes made inside and outside never have one name.
             outer._names |= self._names
             outer._from_data |= self._from_data
@@ -295,5 +298,5 @@ def specialize(size: SymInt) -> int:
         question = f"Python needed a concrete value for {size}"
         if example is None:
             raise env._undecided(question, fixed)
-        env._record(fixed, f"{question}, as int(), float(), range() and list indices do.")
+        env._record(fixed, f"{question}, as int(), len(), range(), math's functions and look-ups do.")
     return int(value)

@@ -5,8 +5,10 @@ from __future__ import annotations
 import math
 import numbers
 import operator
+import sys
 from collections.abc import Callable
 from enum import Enum
+from types import FrameType
 from typing import Any, ClassVar, TypeAlias
 
 from vinea.errors import ArgumentError
@@ -175,6 +177,9 @@ class SymInt:
         return float(environment.specialize(self))
 
     def __hash__(self) -> int:
+        # Otherwise a traced `size in {1, 2}` would be false at every size, and nothing would know.
+        if environment.current_env() is not None and _is_users(sys._getframe(1)):
+            return hash(int(self))
         return hash(self.key)
 
     def __str__(self) -> str:
@@ -184,6 +189,12 @@ class SymInt:
 
     def __reduce__(self) -> tuple[Any, ...]:
         return SymInt, (self.terms,)
+
+
+def _is_users(frame: FrameType) -> bool:
+    package = frame.f_globals.get("__name__", "").partition(".")[0]
+    is_own = package == "vinea" or frame.f_code.co_filename.startswith("<vinea")
+    return not is_own and package not in sys.stdlib_module_names
 
 
 class Auto(Enum):

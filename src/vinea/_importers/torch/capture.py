@@ -17,7 +17,7 @@ from vinea._core.nest import map_nest
 from vinea._core.spec import Spec
 from vinea._importers.torch.calling import Call, Place
 from vinea._importers.torch.locations import ROOT, Line, failing_line, running_line
-from vinea._importers.torch.rewriting import prepared
+from vinea._importers.torch.rewriting import prepared, writes_to_a_possible_view
 from vinea._importers.torch.stand_ins import StandIns
 from vinea.errors import TracingError, UnsupportedError, VineaError
 
@@ -69,7 +69,11 @@ def capture(call: Call, specs: Sequence[Spec], dynamic: Sequence[Sequence[int]],
             for spec in specs
         ]
         program = torch.export.export(flat, (tensors,), dynamic_shapes=(hints,), strict=False)
-        program = prepared(program, call.names)
+        # At a size of 1 a copy may become a view, and only a capture that asks about 1 would know.
+        must_ask = oblivious and writes_to_a_possible_view(program)
+        program = None if must_ask else prepared(program, call.names)
+    if must_ask:
+        return capture(call, specs, dynamic, oblivious=False)
     seen = flat.seen
     symbols = [size for shape in seen.shapes for size in shape if isinstance(size, sympy.Symbol)]
     guards = [*guards_of(seen.env), *[TorchGuard(sympy.Ge(size, least, evaluate=False)) for size in symbols]]

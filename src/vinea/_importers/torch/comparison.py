@@ -30,6 +30,8 @@ from vinea._shapes.sampling import sample_sizes
 from vinea.errors import VineaError
 
 _OTHER_SIZES = 3
+# PyTorch's limits on sizes lie in the millions and billions, where running the model would take all memory.
+_MOST_ELEMENTS = 2**22
 
 
 @dataclass(frozen=True)
@@ -84,6 +86,8 @@ class Comparison:
     def agrees_at(self, main: Capture, sizes: Mapping[str, int], numbers: Sequence[float] = ()) -> bool:
         """Say whether `main` gives what the model itself does, on several inputs of these sizes."""
         specs = [Spec([evaluate(size, sizes) for size in x.shape], x.dtype) for x in self.call.arrays]
+        if sum(math.prod(spec.shape) for spec in specs) > _MOST_ELEMENTS:
+            return False
         compared, numpy = 0, get_backend("numpy")
         for arrays in probes.inputs(specs, self.call.examples, numbers):
             try:
@@ -106,8 +110,9 @@ class Comparison:
     def _scratch(
         self, region: Region, pinned: Mapping[str, int]
     ) -> Iterator[tuple[Builder, list[Any], ShapeEnv]]:
+        names = [dim.name for dim in self.dims]
         facts = [substitute(fact, pinned) for fact in (*region.facts, region.condition)]
-        with ShapeEnv(region.sizes, facts=facts) as env, Builder() as builder:
+        with ShapeEnv(region.sizes, facts=facts, reserved=names, apart=True) as env, Builder() as builder:
             specs = [Spec([substitute(size, pinned) for size in x.shape], x.dtype) for x in self.call.arrays]
             yield builder, [wrap(builder.input(spec)) for spec in specs], env
 

@@ -176,7 +176,7 @@ class _Trace:
         other = next((found for found, _ in self._captures_around(main, sizes)), None)
         if other is not None:
             line = assumption.line or parting_line(main, other)
-            return assumption._replace(line=line), f"the model does something else at {describe_sizes(sizes)}"
+            return assumption._replace(line=line), f"the model gives another graph at {describe_sizes(sizes)}"
         finding = f"the model cannot be captured at {describe_sizes(sizes)}"
         try:
             self._capture_at(sizes, oblivious=False)

@@ -10,6 +10,8 @@ from vinea._importers.torch import refusals
 from vinea._importers.torch.rows import find_row, is_in_place
 from vinea._importers.torch.rows.table import calls_in, storage_of
 
+_COPY_IF_NEEDED = ("contiguous", "flatten", "ravel", "reshape", "reshape_as")
+
 
 def prepared(program: Any, input_names: Sequence[str]) -> Any:
     """Return the program ready to interpret, or refuse it."""
@@ -20,6 +22,24 @@ def prepared(program: Any, input_names: Sequence[str]) -> Any:
     refusals.refuse_mutation(program, input_names)
     refusals.refuse_missing_operators(program)
     return program
+
+
+def writes_to_a_possible_view(program: Any) -> bool:
+    """Say whether a write reaches either side of an operator that copied, and at other sizes may not."""
+    nodes = [
+        node for node in calls_in(program.graph_module) if isinstance(node.target, torch._ops.OpOverload)
+    ]
+    written: set[int | None] = set()
+    for node in reversed(nodes):
+        if not node.args or not isinstance(node.args[0], torch.fx.Node):
+            continue
+        source, result = storage_of(node.args[0].meta.get("val")), storage_of(node.meta.get("val"))
+        if node.target._schema.is_mutable:
+            written.add(source)
+        has_copied = node.target.overloadpacket.__name__ in _COPY_IF_NEEDED and source != result
+        if has_copied and written & {source, result}:
+            return True
+    return False
 
 
 def _rewritten(program: Any) -> Any:

@@ -2,10 +2,12 @@
 
 import itertools
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import torch
 import torch.nn.functional as F
+from torch.fx.experimental.symbolic_shapes import statically_known_true
 
 
 class StandIns(torch.overrides.TorchFunctionMode):  # type: ignore[misc]
@@ -26,7 +28,24 @@ def _has_free_size(value: Any) -> bool:
     return _has_free_size(value.shape) if isinstance(value, torch.Tensor) else isinstance(value, torch.SymInt)
 
 
-def _max_pool1d(
+def _per_axis(option: Any, rank: int) -> list[Any]:
+    options = list(option) if isinstance(option, (tuple, list)) else [option]
+    return options * rank if len(options) == 1 else options
+
+
+def _over_whole_axes(x: Any, reduce: Any, kernel: list[Any], padding: list[Any]) -> Any:
+    """Reduce each axis that one window of a free size covers, and set that window to 1."""
+    for axis in range(-len(kernel), 0):
+        is_whole = isinstance(kernel[axis], torch.SymInt) and statically_known_true(
+            kernel[axis] == x.shape[axis]
+        )
+        if is_whole and padding[axis] == 0:
+            x, kernel[axis] = reduce(x, axis, keepdim=True), 1
+    return x
+
+
+def _max_pool(
+    rank: int,
     input: Any,
     kernel_size: Any,
     stride: Any = None,
@@ -35,17 +54,46 @@ def _max_pool1d(
     ceil_mode: bool = False,
     return_indices: bool = False,
 ) -> Any:
-    def beside(first: int, option: Any) -> tuple[Any, ...]:
-        return (first, *option) if isinstance(option, (tuple, list)) else (first, option)
+    kernel, padding, dilation = [_per_axis(option, rank) for option in (kernel_size, padding, dilation)]
+    if return_indices:
+        return None
+    if all(step == 1 for step in dilation):
+        input = _over_whole_axes(input, torch.amax, kernel, padding)
+    options = [kernel, _strides(stride, kernel, input, padding), padding, dilation]
+    if rank > 1:
+        return getattr(F, f"max_pool{rank}d")(input, *options, ceil_mode=ceil_mode)
+    options = [[first, *option] for first, option in zip((1, 1, 0, 1), options, strict=True)]
+    return F.max_pool2d(input.unsqueeze(-2), *options, ceil_mode=ceil_mode).squeeze(-2)
 
-    options = (
-        beside(1, kernel_size),
-        beside(1, stride or kernel_size),
-        beside(0, padding),
-        beside(1, dilation),
-    )
-    result = F.max_pool2d(input.unsqueeze(-2), *options, ceil_mode=ceil_mode, return_indices=return_indices)
-    return tuple([item.squeeze(-2) for item in result]) if return_indices else result.squeeze(-2)
+
+def _avg_pool(
+    rank: int, input: Any, kernel_size: Any, stride: Any = None, padding: Any = 0, *args: Any, **kwargs: Any
+) -> Any:
+    kernel, padding = _per_axis(kernel_size, rank), _per_axis(padding, rank)
+    if any(args[2:]) or kwargs.get("divisor_override"):
+        return None
+    input = _over_whole_axes(input, torch.mean, kernel, padding)
+    strides = _strides(stride, kernel, input, padding)
+    return getattr(F, f"avg_pool{rank}d")(input, kernel, strides, padding, *args, **kwargs)
+
+
+def _strides(stride: Any, kernel: list[Any], x: Any, padding: list[Any]) -> list[Any]:
+    """An axis with a single element has a single window, whatever its stride."""
+    strides = kernel if stride is None or stride in ([], ()) else _per_axis(stride, len(kernel))
+    return [
+        1 if isinstance(size, int) and size == 1 and pad == 0 else step
+        for step, size, pad in zip(strides, x.shape[-len(kernel) :], padding, strict=True)
+    ]
+
+
+def _affine_grid(theta: Any, size: Any, align_corners: bool | None = None) -> Any:
+    def along(length: Any) -> Any:
+        doubled = 2 * torch.arange(length, dtype=theta.dtype, device=theta.device) - (length - 1)
+        return doubled / (torch.sym_max(length - 1, 1) if align_corners else length)
+
+    axes = torch.meshgrid([along(length) for length in size[2:]], indexing="ij")
+    places = torch.stack([*axes[::-1], torch.ones_like(axes[0])], -1).flatten(0, -2)
+    return (places @ theta.mT).unflatten(1, size[2:])
 
 
 def _take_along_dim(input: Any, indices: Any, dim: int | None = None) -> Any:
@@ -82,8 +130,13 @@ def _linspace(start: Any, end: Any, steps: Any, *, dtype: Any = None, **options:
 
 
 _STAND_INS: dict[Any, Callable[..., Any]] = {
-    F.max_pool1d: _max_pool1d,
-    torch.max_pool1d: _max_pool1d,
+    **{getattr(F, f"avg_pool{rank}d"): partial(_avg_pool, rank) for rank in (1, 2, 3)},
+    **{
+        getattr(home, f"max_pool{rank}d"): partial(_max_pool, rank)
+        for home in (F, torch)
+        for rank in (1, 2, 3)
+    },
+    F.affine_grid: _affine_grid,
     torch.take_along_dim: _take_along_dim,
     torch.Tensor.take_along_dim: _take_along_dim,
     torch.tensor_split: _tensor_split,

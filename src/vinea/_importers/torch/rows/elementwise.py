@@ -66,7 +66,7 @@ _PROMOTING: dict[str, Any] = {
     "clamp clip": arithmetic.clip,
     "complex": complex_numbers.make_complex,
 }
-_LOGICAL = {
+_LOGICAL: dict[str, Any] = {
     "logical_and": bitwise.logical_and,
     "logical_or": bitwise.logical_or,
     "logical_xor": bitwise.logical_xor,

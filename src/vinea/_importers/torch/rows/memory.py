@@ -19,6 +19,11 @@ rows(
 )
 
 
+@row("sym_stride.int sym_storage_offset", context=True)
+def layout(context: Context, _x: Any, _dim: int | None = None) -> Any:
+    return context.size(context.node.meta["val"])
+
+
 @row("as_strided as_strided_copy prims::as_strided", context=True)
 def as_strided(context: Context, _x: Any, shape: Any, strides: Any, offset: Any) -> Any:
     """PyTorch counts in the memory behind its operand, which may belong to a larger or reordered tensor."""

@@ -93,6 +93,9 @@ def item(x: Any) -> Any:
 
 @row("_assert_scalar _assert_async")
 def check(condition: Any, message: str = "an assertion of the model's failed") -> None:
+    if message.startswith("Runtime assertion failed for expression"):
+        # The rest names PyTorch's symbols and nodes, which the user never sees.
+        message = "torch._check, or one of PyTorch's operators, asserts this"
     if isinstance(condition, Wrapper):
         refuse_where(~converted(condition, dtypes.bool_), "input", (message,))
     elif isinstance(condition, SymBool) and _depends_on_data(condition):
