@@ -19,6 +19,7 @@ from tests.ops.runner import (
 )
 from vinea._core.nest import leaves, map_nest
 from vinea._core.op import OPS
+from vinea._core.registry import get_backend
 from vinea._core.routes import force_bodies
 
 
@@ -76,14 +77,17 @@ def check_symbolic(case, path):
 @pytest.mark.parametrize("name", op_names())
 def test_lowered(name, backend, request):
     op = OPS[name]
-    chosen = cases(op, every=False)
+    sweeping = request.config.getoption("sweep")
+    has_kernel = bool(get_backend(backend).kernels.of(op))
+    # Without a kernel the op lowers to others, which have their own turn in each dtype.
+    chosen = cases(op, every=False) if sweeping or has_kernel else one_for_each_sample(op)
     # Compiling is slow, so those backends take the first sample unless sweeping.
-    if backend in ("jax", "tensorflow") and not request.config.getoption("sweep"):
+    if backend in ("jax", "tensorflow") and not sweeping:
         chosen = chosen[:1]
     checks = []
     for case in [case for case in chosen if storable(case, backend)]:
         checks.append((str(case), partial(check_lowered, case, backend)))
-        if not op.is_primitive and (backend == "numpy" or request.config.getoption("sweep")):
+        if not op.is_primitive and (sweeping or (backend == "numpy" and has_kernel)):
             checks.append((f"{case}, by body", partial(check_lowered, case, backend, by_body=True)))
     run_all(checks)
 
