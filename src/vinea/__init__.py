@@ -8,6 +8,7 @@ from math import pi as pi
 from vinea import fft as fft
 from vinea import linalg as linalg
 from vinea import nn as nn
+from vinea._backends import pytrees as _pytrees
 from vinea._core.dtypes import DType as DType
 from vinea._core.dtypes import bfloat16 as bfloat16
 from vinea._core.dtypes import bool_ as _bool
@@ -257,6 +258,8 @@ from vinea.errors import TracingError as TracingError
 from vinea.errors import UnsupportedError as UnsupportedError
 from vinea.errors import VerificationError as VerificationError
 from vinea.errors import VineaError as VineaError
+
+_pytrees.register_when_imported()
 
 bool = _bool
 newaxis = None

@@ -36,6 +36,17 @@ class DType(enum.Enum):
     # Enum's own hash runs in Python, and dtypes are hashed on every call.
     __hash__ = object.__hash__
 
+    def __eq__(self, other: object) -> Any:
+        # NumPy code asks `x.dtype == np.float32`, and a plain False would send it down the wrong branch.
+        if type(other) is DType:
+            return self is other
+        return TO_NUMPY[self] == other if isinstance(other, (np.dtype, type, str)) else NotImplemented
+
+    @property
+    def dtype(self) -> np.dtype[Any]:
+        """NumPy's dtype. NumPy looks for this, so that `np.zeros(3, x.dtype)` works."""
+        return TO_NUMPY[self]
+
     def __str__(self) -> str:
         return self._name_
 

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from vinea._core import dtypes
-from vinea._core.backend import Backend, NumpyArray, unreadable
+from vinea._core.backend import Backend, CopyError, NumpyArray, unreadable
 from vinea._core.dtypes import DType
 from vinea._core.entry import unconverted
 from vinea._core.registry import backend_of, get_backend
@@ -15,13 +15,13 @@ from vinea._core.spec import product, show_shape
 from vinea._core.wrapper import View, register_array_class
 from vinea._ops import casting, dlpack
 from vinea._ops.indexing import get_item, updated
-from vinea._ops.operators import Operators
+from vinea._ops.methods import Methods
 from vinea._ops.rules import require_rank
 from vinea._ops.shaping import matrix_transpose
 from vinea.errors import DTypeError, ShapeError
 
 
-class Array(Operators):
+class Array(Methods):
     """An array with the same operators, indexing and assignment on every backend. `vn.asarray` makes one.
 
     Assignment rebinds `native` and never writes to its memory. A slice stays linked to the array that
@@ -30,7 +30,6 @@ class Array(Operators):
 
     __slots__ = ()
     __module__ = "vinea"
-    __array_ufunc__ = None
 
     @property
     def _backend(self) -> Backend:
@@ -116,6 +115,9 @@ class Array(Operators):
         count = len(self)
         return (self[position] for position in range(count))
 
+    def __contains__(self, value: Any) -> bool:
+        return bool((self == value).any())
+
     def __bool__(self) -> bool:
         return bool(self._only("its truth, as in `if` or `while`"))
 
@@ -128,6 +130,9 @@ class Array(Operators):
     def __complex__(self) -> complex:
         return complex(self._only("a complex number"))
 
+    def __round__(self, digits: int | None = None) -> Any:
+        return round(self._only("a whole number")) if digits is None else self.round(digits)
+
     def __index__(self) -> int:
         if self.dtype not in dtypes.INTEGRAL or self.ndim != 0:
             raise DTypeError(
@@ -137,7 +142,39 @@ class Array(Operators):
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> NumpyArray:
         array = self._backend.to_numpy(self.native, copy=copy)
+        if copy is False and dtype is not None and array.dtype != dtype:
+            raise CopyError.because(f"converting {array.dtype} to {np.dtype(dtype)} needs one")
         return array if dtype is None else array.astype(dtype, copy=False)
+
+    @unconverted
+    def __array_ufunc__(self, ufunc: np.ufunc, method: str, *inputs: Any, **options: Any) -> Any:
+        from vinea._numpy import run_ufunc
+
+        return run_ufunc(ufunc, method, inputs, options)
+
+    @unconverted
+    def __array_function__(self, function: Any, types: Any, args: Any, kwargs: Any) -> Any:
+        from vinea._numpy import run_function
+
+        if not all([issubclass(kind, (Array, np.ndarray)) for kind in types]):
+            return NotImplemented
+        return run_function(self, function, args, kwargs)
+
+    def __copy__(self) -> Any:
+        return casting.copy(self)
+
+    def __deepcopy__(self, memo: Any) -> Any:
+        return casting.copy(self)
+
+    def __getstate__(self) -> dict[str, Any]:
+        # Not every framework pickles every dtype, and NumPy does.
+        return {"values": self._numpy("values to pickle"), "backend": self.backend, "device": self.device}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        backend = get_backend(state["backend"])
+        backend.narrow(dtypes.as_dtype(state["values"].dtype))
+        self._payload = backend.from_numpy(state["values"], backend.check_device(state["device"]))
+        self._view = None
 
     def __dlpack__(
         self,
@@ -162,6 +199,17 @@ class Array(Operators):
     @classmethod
     def __tf_unflatten__(cls, metadata: None, components: tuple[Any]) -> "Array":
         return cls(components[0])
+
+    def __format__(self, spec: str) -> str:
+        """Format an array with no axes as its value, so that `f"{loss:.3f}"` works."""
+        if not spec and (self.ndim or not self._backend.is_concrete(self.native)):
+            return repr(self)
+        if self.ndim:
+            raise DTypeError(
+                f"the format {spec!r} is for one number, and this array has shape {show_shape(self.shape)}"
+            )
+        # Without a format, NumPy's scalar gives the shortest digits that its dtype needs.
+        return format(self._only("a number to format"), spec) if spec else str(self._numpy("its value")[()])
 
     def __repr__(self) -> str:
         details = f"dtype={self.dtype}, backend={self.backend!r}"

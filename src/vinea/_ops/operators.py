@@ -91,6 +91,12 @@ class Operators(Wrapper):
     __ge__ = _forward(comparison.greater_equal)
     __hash__ = None  # type: ignore[assignment]
 
+    def __divmod__(self, other: Any) -> Any:
+        return (self // other, self % other) if _is_operand(other) else NotImplemented
+
+    def __rdivmod__(self, other: Any) -> Any:
+        return (other // self, other % self) if _is_operand(other) else NotImplemented
+
     def __neg__(self) -> Any:
         return arithmetic.negative(self)
 

@@ -9,6 +9,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax.core import Tracer
 
+from vinea._backends import pytrees
 from vinea._backends.common import register_checks
 from vinea._backends.functional import FunctionalModel
 from vinea._backends.jax import precision, transfer
@@ -16,7 +17,6 @@ from vinea._backends.jax.compiling import compile_program
 from vinea._core.backend import CopyError, Framework, NumpyArray, Runnable, unreadable
 from vinea._core.dtypes import FROM_NUMPY, REAL, TO_NUMPY, DType, as_dtype
 from vinea._core.kernel import KernelTable
-from vinea._ops.array import Array
 from vinea.errors import DTypeError
 
 # The quickest way to make a JAX array of a small NumPy one: a third of the time of `jnp.asarray`.
@@ -127,6 +127,4 @@ BACKEND = JaxBackend()
 kernel = BACKEND.kernels.register
 kernels = BACKEND.kernels.register_each
 register_checks(BACKEND)
-
-# JAX rebuilds nodes around placeholders as well as arrays, so the leaf is not looked at.
-jax.tree_util.register_pytree_node(Array, lambda x: ((x.native,), None), lambda _, leaves: Array(*leaves))
+pytrees.register("jax")

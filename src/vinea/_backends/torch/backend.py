@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from typing import Any
 
 import torch
-from torch.utils import _pytree
 
+from vinea._backends import pytrees
 from vinea._backends.common import register_checks
 from vinea._backends.control import register_control
 from vinea._backends.torch import exchange
@@ -15,7 +15,6 @@ from vinea._core.backend import Framework, NumpyArray, Runnable, unreadable
 from vinea._core.dtypes import ALL, DType, listed
 from vinea._core.kernel import KernelTable
 from vinea._core.spec import Spec
-from vinea._ops.array import Array
 from vinea.errors import DTypeError
 
 
@@ -113,11 +112,4 @@ kernel = BACKEND.kernels.register
 kernels = BACKEND.kernels.register_each
 register_checks(BACKEND)
 register_control(BACKEND)
-
-_pytree.register_pytree_node(
-    Array,
-    lambda array: ([array.native], None),
-    lambda children, _context: Array(*children),
-    serialized_type_name="vinea.Array",
-    flatten_with_keys_fn=lambda array: ([(_pytree.GetAttrKey("native"), array.native)], None),
-)
+pytrees.register("torch")

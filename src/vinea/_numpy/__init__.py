@@ -1,0 +1,16 @@
+"""NumPy's functions on a `vn.Array`, computed on its backend. Importing a module of them registers them."""
+
+from vinea._numpy import (  # noqa: F401
+    creation,
+    joining,
+    numerics,
+    ordering,
+    products,
+    reductions,
+    selecting,
+    shaping,
+)
+from vinea._numpy.table import run_function
+from vinea._numpy.ufunc_calls import run_ufunc
+
+__all__ = ["run_function", "run_ufunc"]

@@ -1,0 +1,106 @@
+"""NumPy's products of vectors, matrices and sequences."""
+
+from typing import Any
+
+import numpy as np
+
+import vinea as vn
+from vinea._core import dtypes
+from vinea._numpy.operands import Array, Arrays
+from vinea._numpy.shaping import at_least
+from vinea._numpy.table import covers
+from vinea._ops.rules import require_rank
+from vinea._ops.shaping import flat, with_shape
+from vinea._ops.slicing import pad_constant, sliding_windows
+from vinea._shapes import require
+from vinea.errors import ArgumentError
+
+
+@covers(np.dot)
+def dot(a: Array, b: Array) -> Any:
+    if a.ndim == 0 or b.ndim == 0:
+        return a * b
+    return a @ b if b.ndim <= 2 else vn.tensordot(a, b, axes=((-1,), (-2,)))
+
+
+@covers(np.inner)
+def inner(a: Array, b: Array) -> Any:
+    return a * b if a.ndim == 0 or b.ndim == 0 else vn.tensordot(a, b, axes=((-1,), (-1,)))
+
+
+@covers(np.vdot)
+def vdot(a: Array, b: Array) -> Any:
+    return flat(vn.conj(a) if a.dtype in dtypes.COMPLEX else a) @ flat(b)
+
+
+@covers(np.outer)
+def outer(a: Array, b: Array) -> Any:
+    return flat(a)[:, None] * flat(b)
+
+
+@covers(np.tensordot, np.linalg.tensordot)
+def tensordot(a: Array, b: Array, axes: Any = 2) -> Any:
+    return vn.tensordot(a, b, axes=axes)
+
+
+@covers(np.linalg.multi_dot)
+def multi_dot(arrays: Arrays) -> Any:
+    require(len(arrays) > 1, lambda: "multi_dot needs at least two arrays", ArgumentError)
+    result = arrays[0]
+    for x in arrays[1:]:
+        result = dot(result, x)
+    return result
+
+
+@covers(np.kron)
+def kron(a: Array, b: Array) -> Any:
+    rank = max(a.ndim, b.ndim)
+    left, right = [(*[1] * (rank - x.ndim), *x.shape) for x in (a, b)]
+    spread = with_shape(a, [n for size in left for n in (size, 1)]) * with_shape(
+        b, [n for size in right for n in (1, size)]
+    )
+    return with_shape(spread, [first * second for first, second in zip(left, right, strict=True)])
+
+
+@covers(np.cross)
+def cross(
+    a: Array, b: Array, axisa: int = -1, axisb: int = -1, axisc: int = -1, axis: int | None = None
+) -> Any:
+    axisa, axisb, axisc = (axisa, axisb, axisc) if axis is None else (axis, axis, axis)
+    a, b = vn.moveaxis(a, axisa, -1), vn.moveaxis(b, axisb, -1)
+    for x in (a, b):
+        require(x.shape[-1] == 3, lambda: "a cross product needs vectors of size 3")
+    turned = a * vn.roll(b, -1, axis=-1) - vn.roll(a, -1, axis=-1) * b
+    return vn.moveaxis(vn.roll(turned, -1, axis=-1), -1, axisc)
+
+
+@covers(np.convolve)
+def convolve(a: Array, v: Array, mode: str = "full") -> Any:
+    a, v = at_least(a, 1), at_least(v, 1)
+    return _slide(a, vn.flip(v), mode) if a.size >= v.size else _slide(v, vn.flip(a), mode)
+
+
+@covers(np.correlate)
+def correlate(a: Array, v: Array, mode: str = "valid") -> Any:
+    v = vn.conj(v) if v.dtype in dtypes.COMPLEX else v
+    return _slide(a, v, mode) if a.size >= v.size else vn.flip(_slide(v, a, mode))
+
+
+def _slide(long: Any, short: Any, mode: str) -> Any:
+    """Return the product of `short` with each window of `long`."""
+    require_rank("each sequence", long, 1, 1)
+    require_rank("each sequence", short, 1, 1)
+    size = short.size
+    require(size > 0, lambda: "a sequence cannot be empty")
+    widths = {"valid": (0, 0), "same": (size // 2, (size - 1) // 2), "full": (size - 1, size - 1)}
+    if mode not in widths:
+        raise ArgumentError(f"mode must be 'valid', 'same' or 'full', not {mode!r}")
+    return sliding_windows(pad_constant(long, (widths[mode],), False), 0, size, 1, 1) @ short
+
+
+@covers(np.polyval)
+def polyval(p: Array, x: Array) -> Any:
+    result = vn.zeros_like(x)
+    for coefficient in p:
+        result = result * x + coefficient
+    return result
