@@ -73,6 +73,7 @@ def fit_scalar(value: Any, dtype: DType) -> Any:
         low, high = dtypes.INTEGER_RANGE[dtype]
         if low <= value <= high:
             return int(value)
-    elif not _OVERFLOW[dtype] <= abs(value) < math.inf:
+    # `np.float64` cannot be compared with an integer as large as the limit of float64.
+    elif not _OVERFLOW[dtype] <= abs(float(value) if isinstance(value, np.floating) else value) < math.inf:
         return float(value)
     raise DTypeError(f"the scalar {value} does not fit {dtype}; convert the array to a wider dtype first")

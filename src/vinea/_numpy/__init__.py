@@ -2,7 +2,9 @@
 
 from vinea._numpy import (  # noqa: F401
     creation,
+    fft,
     joining,
+    linalg,
     numerics,
     ordering,
     products,

@@ -54,7 +54,8 @@ def run_function(array: Wrapper, function: Any, args: tuple[Any, ...], kwargs: d
     positional, named = _arguments(name, _signature(function), args, kwargs)
     own = _signature(entry.function)
     out = named.pop("out", None)
-    for key in [key for key in named if key not in own.parameters]:
+    takes_any = any([item.kind is item.VAR_KEYWORD for item in own.parameters.values()])
+    for key in [key for key in named if key not in own.parameters and not takes_any]:
         value, parameter = named.pop(key), _signature(function).parameters.get(key)
         if key not in _HINTS and not (parameter and _is_default(value, parameter.default)):
             raise uncovered(f"the argument {key} of {name}")
