@@ -22,7 +22,9 @@ def same_size(a: Any, b: Any) -> Any:
     return guard_or_false(a == b)
 
 
-def require(condition: Any, message: Callable[[], str], error: type[VineaError] = ShapeError) -> None:
+def require(
+    condition: Any, message: Callable[[], str], error: type[VineaError] = ShapeError, *, implied: Any = True
+) -> None:
     if not guard_or_true(condition):
         raise error(message())
     if not guard_or_false(condition):
