@@ -74,6 +74,11 @@ CASES = {
     "a count as the end of a slice": Case(
         [z], lambda x: x[vn.arange(x.shape[0]) < vn.sum(x > 0)], lambda x: x[: (x > 0).sum().item()]
     ),
+    "a count as the start of a slice": Case(
+        [z],
+        lambda x: x[vn.arange(x.shape[0]) >= vn.sum(x > 0)],
+        lambda x: x[(x > 0).sum().item() :],
+    ),
     "a check before a reduction": Case(
         [n],
         lambda x: largest_kept(vn.check, vn.max, x),

@@ -103,6 +103,8 @@ class Interpreter:
         return result
 
     def _size(self, size: Any) -> Any:
+        if not self._symbols.knows(expression_of(size)):
+            raise UnsupportedError("the layout of a slice that depends on data is unknown; clone it first")
         return self._symbols.translate(expression_of(size))
 
     def _check(self, node: Any, result: Any, expected: Any) -> None:

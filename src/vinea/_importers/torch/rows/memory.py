@@ -1,7 +1,9 @@
 """Operators that read a tensor's memory in another way."""
 
+import operator
 from typing import Any
 
+import torch
 from torch.fx.experimental.symbolic_shapes import optimization_hint
 
 from vinea._importers.torch.rows.scalars import as_size
@@ -21,7 +23,17 @@ rows(
 
 @row("sym_stride.int sym_storage_offset", context=True)
 def layout(context: Context, _x: Any, _dim: int | None = None) -> Any:
-    return context.size(context.node.meta["val"])
+    # Where PyTorch cannot tell where a slice starts, it asserts that the offset is not negative.
+    return 0 if _is_only_asserted(context.node) else context.size(context.node.meta["val"])
+
+
+def _is_only_asserted(node: Any) -> bool:
+    return all(
+        user.target is operator.ge
+        and user.args[1] == 0
+        and all(last.target is torch.ops.aten._assert_scalar.default for last in user.users)
+        for user in node.users
+    )
 
 
 @row("as_strided as_strided_copy prims::as_strided", context=True)
