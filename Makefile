@@ -3,7 +3,7 @@ VENV := .venv
 BIN := $(VENV)/bin
 READY := $(VENV)/.installed
 
-.PHONY: demo test lint format sweep test-gpu bench clean
+.PHONY: demo test lint format docs sweep test-gpu bench clean
 
 demo: $(READY)
 	$(BIN)/python examples/demo.py
@@ -20,6 +20,9 @@ lint: $(READY)
 format: $(READY)
 	$(BIN)/ruff check --fix .
 	$(BIN)/ruff format .
+
+docs: $(READY)
+	for tool in tools/*.py; do $(BIN)/python $$tool || exit 1; done
 
 # Everything in `test`, every sample in every dtype on the backends that compile, and the long random tests.
 sweep: $(READY)

@@ -26,6 +26,10 @@ from vinea._core.dtypes import uint16 as uint16
 from vinea._core.dtypes import uint32 as uint32
 from vinea._core.dtypes import uint64 as uint64
 from vinea._core.spec import Spec as Spec
+from vinea._extending.backends import Backend as Backend
+from vinea._extending.kernels import kernel as kernel
+from vinea._extending.limits import unsupported as unsupported
+from vinea._extending.ops import op as op
 from vinea._namespaces import API_VERSION as _API_VERSION
 from vinea._namespaces import namespace as namespace
 from vinea._ops.arithmetic import abs as abs
@@ -241,6 +245,19 @@ from vinea._program.inference import infer as infer
 from vinea._program.program import Program as Program
 from vinea._program.program import load as load
 from vinea._program.report import Report as Report
+from vinea._program.support.explaining import explain as explain
+from vinea._program.support.queries import function_supported_devices as function_supported_devices
+from vinea._program.support.queries import (
+    function_supported_devices_and_dtypes as function_supported_devices_and_dtypes,
+)
+from vinea._program.support.queries import function_supported_dtypes as function_supported_dtypes
+from vinea._program.support.queries import function_type as function_type
+from vinea._program.support.queries import function_unsupported_devices as function_unsupported_devices
+from vinea._program.support.queries import (
+    function_unsupported_devices_and_dtypes as function_unsupported_devices_and_dtypes,
+)
+from vinea._program.support.queries import function_unsupported_dtypes as function_unsupported_dtypes
+from vinea._program.support.queries import function_unsupported_gradients as function_unsupported_gradients
 from vinea._program.verification import convert as convert
 from vinea._program.verification import verify as verify
 from vinea._shapes import Dim as Dim

@@ -15,7 +15,7 @@ from vinea._cli import describe, doctor
 from vinea._cli.main import main
 from vinea._cli.progress import Progress
 
-COMMANDS = ["convert", "inspect", "run", "verify", "doctor"]
+COMMANDS = ["convert", "inspect", "run", "verify", "support", "doctor"]
 
 
 def test_version_and_help(vinea):

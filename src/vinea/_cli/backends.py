@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from vinea._cli.noise import muted
 from vinea._cli.progress import Progress
-from vinea._core.registry import BACKEND_NAMES, get_backend
+from vinea._core.registry import BACKEND_NAMES, backend_names, get_backend
 
 
 def is_installed(module: str) -> bool:
@@ -16,11 +16,15 @@ def is_installed(module: str) -> bool:
         return False
 
 
+def installed_backends() -> list[str]:
+    return [name for name in backend_names() if name not in BACKEND_NAMES or is_installed(name)]
+
+
 def start_backends(given: Sequence[str], progress: Progress) -> list[str]:
     """Start each backend, so that a missing one is known before any long step. Return their names."""
     names: list[str] = []
     for name in (part.strip() for item in given for part in item.split(",")):
-        names += filter(is_installed, BACKEND_NAMES) if name == "all" else [name]
+        names += installed_backends() if name == "all" else [name]
     for name in names:
         start_backend(name, progress)
     return list(dict.fromkeys(names))

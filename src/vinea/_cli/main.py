@@ -26,8 +26,8 @@ File = Annotated[str, typer.Argument(metavar="FILE", help="A .vinea file.", show
 AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON object on stdout, and nothing else.")]
 
 
-def _backends_option(default: str) -> object:
-    text = f"Verify on this backend: {', '.join(BACKEND_NAMES)} or all. Repeat it for several."
+def _backends_option(default: str, verb: str = "Verify on") -> object:
+    text = f"{verb} this backend: {', '.join(BACKEND_NAMES)} or all. Repeat it for several."
     return typer.Option("--backend", "-b", metavar="NAME", help=text, show_default=default)
 
 
@@ -121,6 +121,40 @@ def verify(
     from vinea._cli.verify import verify_file
 
     return _finish(lambda progress: verify_file(file, source, backends or ["all"], progress), as_json)
+
+
+@app.command()
+def support(
+    subject: Annotated[
+        str | None,
+        typer.Argument(
+            metavar="[FUNCTION | FILE]",
+            help="One of Vinea's functions, file.py:function, or a .vinea file.",
+            show_default="every function",
+        ),
+    ] = None,
+    backends: Annotated[list[str] | None, _backends_option("all that are installed", "Answer for")] = None,
+    version: Annotated[
+        str | None,
+        typer.Option(
+            "--framework-version", metavar="VERSION", help="Answer for another version of one framework."
+        ),
+    ] = None,
+    probe: Annotated[
+        bool,
+        typer.Option("--probe", help="Run every route and dtype, and list what disagrees with the answers."),
+    ] = False,
+    as_json: AsJson = False,
+) -> int:
+    """Show which dtypes and devices a function or a file takes on each backend."""
+    from vinea._cli.support import probe_support, show_support
+
+    if probe and version:
+        raise typer.BadParameter("--probe runs what is installed, so it cannot go with --framework-version")
+    chosen = backends or ["all"]
+    if probe:
+        return _finish(lambda progress: probe_support(subject, chosen, progress), as_json)
+    return _finish(lambda progress: show_support(subject, chosen, version, progress), as_json)
 
 
 @app.command()

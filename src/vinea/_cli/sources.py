@@ -71,9 +71,7 @@ def _script(reference: str) -> tuple[Path, str] | None:
         return None
     path, _, function = reference.rpartition(":")
     if reference.endswith(".py") or (path.endswith(".py") and not function):
-        raise ArgumentError(
-            f"name the function that returns the model: {reference.removesuffix(':')}:function"
-        )
+        raise ArgumentError(f"name the function in the file: {reference.removesuffix(':')}:function")
     if not path.endswith(".py"):
         return None
     if not os.path.isfile(path):
@@ -81,7 +79,20 @@ def _script(reference: str) -> tuple[Path, str] | None:
     return Path(path).absolute(), function
 
 
+def load_function(reference: str) -> Any:
+    """Return what `file.py:function` names, or None if `reference` is not of that form."""
+    script = _script(reference)
+    return None if script is None else _function_in(*script)
+
+
 def _run_script(path: Path, name: str) -> Example:
+    function = _function_in(path, name)
+    with _blaming(path):
+        returned = function()
+    return _as_example(returned, f"{path.name}:{name}")
+
+
+def _function_in(path: Path, name: str) -> Any:
     # As when Python runs a script, its neighbours can be imported, also later from inside the model.
     sys.path.insert(0, str(path.parent))
     spec = importlib.util.spec_from_file_location(f"_vinea_script_{path.stem.replace('.', '_')}", path)
@@ -92,9 +103,7 @@ def _run_script(path: Path, name: str) -> Example:
     function = getattr(module, name, None)
     if not callable(function):
         raise ArgumentError(f"{path.name} has no function named {name!r}")
-    with _blaming(path):
-        returned = function()
-    return _as_example(returned, f"{path.name}:{name}")
+    return function
 
 
 def _as_example(returned: Any, who: str) -> Example:

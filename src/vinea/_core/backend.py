@@ -1,6 +1,7 @@
 """The interface that backends implement."""
 
 import contextlib
+import copy
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
@@ -13,7 +14,7 @@ from vinea._core.dtypes import DType, DTypes
 from vinea._core.kernel import KernelTable
 from vinea._core.region import Region
 from vinea._core.spec import Spec
-from vinea.errors import BackendError, DTypeError, TracingError
+from vinea.errors import BackendError, DTypeError, TracingError, UnsupportedError
 
 if TYPE_CHECKING:
     from vinea._core.op import Op
@@ -157,6 +158,10 @@ class Framework(Backend):
     compiles = False
     #: Whether convolutions and pooling are faster with channels on the last axis.
     prefers_channels_last = False
+    #: The kinds of device that the framework can use, whether or not this machine has them.
+    device_kinds: tuple[str, ...] = ("cpu", "gpu")
+    #: Whether the framework has an autodiff of its own. If so, it implements `gradients`.
+    has_gradients = False
 
     @abstractmethod
     def owns(self, x: object) -> bool:
@@ -186,6 +191,20 @@ class Framework(Backend):
         of the ops in it.
         """
         return function
+
+    def gradients(self, function: Callable[..., Any], arrays: Sequence[Any]) -> Sequence[Any]:
+        """Differentiate a real scalar `function(*arrays)` with the framework's own autodiff.
+
+        An array that no gradient reaches may get None.
+        """
+        raise UnsupportedError(f"{self.name} has no autodiff of its own")
+
+    def routed_for(self, devices: Sequence[str], version: str | None = None) -> "Framework":
+        """Return a stand-in to choose routes with, for arrays on any of `devices` and perhaps another version."""
+        view = copy.copy(self)
+        view.version = version or self.version
+        view.kernels = self.kernels.at(view.version, devices)
+        return view
 
     def narrow(self, dtype: DType) -> DType:
         if dtype not in self.dtypes:

@@ -1,11 +1,12 @@
 """Kernels: functions on one framework's arrays, registered for an op with their limits as data."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
 from vinea._core import dtypes as groups
 from vinea._core.dtypes import DType, DTypes
+from vinea._core.limits import kind_of, version_matches
 from vinea._core.op import Op, op_of
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -34,6 +35,9 @@ class Kernel:
         when_values: A further predicate beside `when`, on the arrays themselves, asked at every eager
             call. Where it is false, or the values cannot be read, the body runs.
         when_traced: Stands in for `when_values` in a graph, judging by the nodes that made the operands.
+        versions: A PEP 440 specifier for the versions of the framework that it is right on.
+        devices: The kinds of device that it is right on, if not all.
+        origin: For a user's kernel, the function as it was written.
     """
 
     function: Callable[..., Any]
@@ -45,6 +49,12 @@ class Kernel:
     differentiable: bool
     when_values: Callable[..., bool] | None = None
     when_traced: Callable[..., Any] | None = None
+    versions: str | None = None
+    devices: frozenset[str] | None = None
+    origin: Callable[..., Any] | None = None
+
+    def runs_on(self, devices: Iterable[str]) -> bool:
+        return self.devices is None or all([kind_of(device) in self.devices for device in devices])
 
 
 class KernelTable:
@@ -52,7 +62,11 @@ class KernelTable:
 
     def __init__(self, version: str) -> None:
         self._version = version
+        self._declared: dict[str, list[Kernel]] = {}
+        # Those that are right on this version.
         self._kernels: dict[str, list[Kernel]] = {}
+        #: Counts the changes, for those who remember what follows from the table.
+        self.revision = 0
 
     def register(
         self,
@@ -70,8 +84,7 @@ class KernelTable:
     ) -> Callable[[Function], Function]:
         """Return a decorator that registers a kernel for the op `function`. See `Kernel` for the options.
 
-        A dtype in `via` is taken out of `dtypes`. `versions` is a PEP 440 specifier: on other
-        versions of the framework the kernel is left out.
+        A dtype in `via` is taken out of `dtypes`.
         """
         op = op_of(function)
         detours = {source: target for source, target in (via or {}).items() if source in op.dtypes}
@@ -83,21 +96,9 @@ class KernelTable:
             raise TypeError(f"when_values needs `when` beside it, and a body for {op.name} to fall back on")
 
         def decorate(kernel: Function) -> Function:
-            if versions is None or self._matches(versions):
-                direct = (dtypes & op.dtypes) - detours.keys()
-                entry = Kernel(
-                    kernel,
-                    frozenset(direct),
-                    detours,
-                    when,
-                    validates,
-                    compilable,
-                    differentiable,
-                    when_values,
-                    when_traced,
-                )
-                self._kernels.setdefault(op.name, []).append(entry)
-                op.routes.clear()
+            direct = frozenset((dtypes & op.dtypes) - detours.keys())
+            options = (when, validates, compilable, differentiable, when_values, when_traced, versions)
+            self.replace(op, [*self.declared(op), Kernel(kernel, direct, detours, *options)])
             return kernel
 
         return decorate
@@ -107,8 +108,28 @@ class KernelTable:
         for function, kernel in kernels.items():
             self.register(function, **options)(kernel)
 
+    def replace(self, op: Op, kernels: list[Kernel]) -> None:
+        """Make these the kernels of `op`, and forget the routes that were chosen without them."""
+        self._declared[op.key] = kernels
+        self._kernels[op.key] = self._current(kernels)
+        self.revision += 1
+        for form in (op, *op.forms.values()):
+            form.routes.clear()
+
+    def at(self, version: str, devices: Iterable[str]) -> "KernelTable":
+        """Return a copy for a version of the framework, with the kernels that are right on all of `devices`."""
+        table = KernelTable(version)
+        table._declared = dict(self._declared)
+        for key, kernels in table._declared.items():
+            table._kernels[key] = [kernel for kernel in table._current(kernels) if kernel.runs_on(devices)]
+        return table
+
+    def declared(self, op: Op) -> list[Kernel]:
+        """Return the kernels of `op` for every version and device."""
+        return self._declared.get(op.key, [])
+
     def of(self, op: Op) -> list[Kernel]:
-        return self._kernels.get(op.name, [])
+        return self._kernels.get(op.key, [])
 
     def candidates(self, op: Op, dtype: DType) -> list[Kernel]:
         """Return the kernels that take `dtype`, directly or by a detour."""
@@ -122,7 +143,9 @@ class KernelTable:
             return "compositional"
         return "mixed" if all(kernel.when is None for kernel in self.of(op)) else "partial mixed"
 
-    def _matches(self, versions: str) -> bool:
-        from packaging.specifiers import SpecifierSet
-
-        return SpecifierSet(versions).contains(self._version, prereleases=True)
+    def _current(self, kernels: list[Kernel]) -> list[Kernel]:
+        return [
+            kernel
+            for kernel in kernels
+            if kernel.versions is None or version_matches(kernel.versions, self._version)
+        ]

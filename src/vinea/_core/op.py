@@ -11,7 +11,7 @@ from vinea._core.dtypes import DType, DTypes
 from vinea._core.parameters import COMPUTE_DTYPE, DEVICE, Normalizer, Operand
 from vinea._core.samples import Sample
 
-#: Every declared op, by the name that graphs and files use.
+#: Every op of Vinea's own, by the name that graphs and files use.
 OPS: dict[str, "Op"] = {}
 
 
@@ -42,12 +42,20 @@ class Op:
     elementwise: bool = False
     data_dependent: bool = False
     has_effect: bool = False
+    #: For a user's op, a key that no other definition has, even under the same name.
+    user_key: str | None = None
+    #: For a form of a user's op, that its floating arrays differ in dtype. No kernel is written for that.
+    mixes_dtypes: bool = False
+    #: For a user's op, its forms: one for each choice of the parameters that hold arrays.
+    forms: dict[str, "Op"] = field(init=False, default_factory=dict)
     #: The generated public function.
     entry: Callable[..., Any] = field(init=False)
     #: Routes by the operands' types and dtypes.
     routes: dict[Any, Callable[..., Any]] = field(init=False, default_factory=dict)
 
     def __post_init__(self) -> None:
+        #: What its kernels are filed under.
+        self.key = "" if self.mixes_dtypes else self.user_key or self.name
         self.signature = inspect.signature(self.function)
         self.parameters = tuple(
             _parameter(position, declared)

@@ -9,20 +9,23 @@ from vinea._core import dtypes
 from vinea._core.backend import Backend, Framework, NumpyArray, SymbolicBackend
 from vinea._core.dtypes import DType
 from vinea._core.kernel import Kernel
+from vinea._core.limits import judged_by
 from vinea._core.op import Op, map_operand, map_results
 from vinea._core.region import Region
 from vinea._core.registry import register_symbolic
-from vinea._core.scope import Scope, compiling
+from vinea._core.scope import ACTIVE_TRACES, Scope, compiling
 from vinea._core.spec import Spec, UnknownSize
 from vinea._core.wrapper import unwrap, wrap
 from vinea._shapes import proved
-from vinea.errors import ConstraintError, DTypeError, UnsupportedError, VineaError
+from vinea.errors import ConstraintError, DTypeError, TracingError, UnsupportedError, VineaError
 
 Route = Callable[..., Any]
+Router = Callable[[Op, DType, Framework], Route]
 
 _REMEMBERED_SIGNATURES = 256
 _WIDE = frozenset({dtypes.int64, dtypes.uint64, dtypes.float64, dtypes.complex128})
 _BODIES_FORCED = ContextVar("vinea_bodies_forced", default=False)
+_ROUTER: ContextVar[Router | None] = ContextVar("vinea_router", default=None)
 
 
 @contextlib.contextmanager
@@ -39,13 +42,33 @@ def bodies_forced() -> bool:
     return not compiling() and _BODIES_FORCED.get()
 
 
+@contextlib.contextmanager
+def routed_by(router: Router | None) -> Iterator[None]:
+    """Let `router` make the route of each eager call, in order to watch or steer them. None ends that."""
+    # As in a trace, calls then bypass the cache of routes: they neither read it nor fill it.
+    ACTIVE_TRACES.append(token := _ROUTER.set(router))
+    try:
+        yield
+    finally:
+        ACTIVE_TRACES.remove(token)
+        _ROUTER.reset(token)
+
+
 def route(op: Op, dtype: DType, backend: Backend) -> Route:
     """Return the function that computes `op` for operands promoted to `dtype` and canonical attributes."""
     if isinstance(backend, SymbolicBackend):
         return lambda *args: backend.apply(op, args)
     assert isinstance(backend, Framework)
-    kernels = candidates(op, dtype, backend)
-    run = _direct_route(op, dtype, kernels, backend)
+    router = None if compiling() else _ROUTER.get()
+    if router is not None:
+        return router(op, dtype, backend)
+    return route_through(op, dtype, candidates(op, dtype, backend), backend)
+
+
+def route_through(op: Op, dtype: DType, kernels: Sequence[Kernel], backend: Framework) -> Route:
+    """Return the route that takes the first of `kernels` that applies, or else the body."""
+    anywhere = all([kernel.devices is None for kernel in kernels])
+    run = (_direct_route if anywhere else _by_device)(op, dtype, kernels, backend)
     return run if backend.always_has_float64 or dtype not in _WIDE else _switched(op, dtype, run, backend)
 
 
@@ -56,6 +79,29 @@ def _switched(op: Op, dtype: DType, run: Route, backend: Framework) -> Route:
         return backend.from_numpy(backend.to_numpy(x)) if backend.dtype_of(x) is dtype else x
 
     return lambda *args: run(*(args if backend.narrow(dtype) is dtype else op.map_operands(narrowed, args)))
+
+
+def _by_device(op: Op, dtype: DType, kernels: Sequence[Kernel], backend: Framework) -> Route:
+    """Look at the device on each call: the key that routes are cached by does not hold it."""
+    by_device: dict[str, Route] = {}
+
+    def run(*args: Any) -> Any:
+        device = device_of_call(op, args, backend)
+        if device not in by_device:
+            fitting = [kernel for kernel in kernels if kernel.runs_on([device])]
+            if op.is_primitive and not fitting:
+                raise UnsupportedError(f"{backend.name} cannot compute {op.name} for {dtype} on {device}")
+            by_device[device] = _direct_route(op, dtype, fitting, backend)
+        return by_device[device](*args)
+
+    return run
+
+
+def device_of_call(op: Op, args: Sequence[Any], backend: Framework) -> str:
+    operands = op.operand_values(args)
+    if operands:
+        return backend.device_of(operands[0])
+    return (op.device_position is not None and args[op.device_position]) or "cpu"
 
 
 def _direct_route(op: Op, dtype: DType, kernels: Sequence[Kernel], backend: Framework) -> Route:
@@ -239,10 +285,7 @@ def _choosing(op: Op, dtype: DType, kernels: Sequence[Kernel], backend: Framewor
             return sure[0] if sure else None
         # Dynamo is too slow to trace a whole body just to check it, and PyTorch's kernels check their own.
         if not op.data_dependent and (op.is_primitive or not compiling()):
-            try:
-                infer(op, specs)
-            except DataDependent:
-                return choose(op, kernels, specs, values=True)
+            check_arguments(op, specs)
         return choose(op, kernels, specs, values=True)
 
     def remembered(args: Sequence[Any]) -> Kernel | None:
@@ -271,6 +314,23 @@ def _choosing(op: Op, dtype: DType, kernels: Sequence[Kernel], backend: Framewor
         return results if op.result_class is None else op.result_class(*results)
 
     return run
+
+
+def check_arguments(op: Op, specs: Sequence[Any]) -> None:
+    """Raise what the shape rule or the body would, as far as that shows without values."""
+    if op.is_primitive:
+        infer(op, specs)
+        return
+    try:
+        # The limits that a body meets do not bind a kernel.
+        with judged_by(lambda *_call: None):
+            infer(op, specs)
+    except (DataDependent, TracingError):
+        pass
+    except (TypeError, AttributeError) as error:
+        # A user's body may reach for the framework's own array, which a spec is not.
+        if op.user_key is None or isinstance(error, VineaError):
+            raise
 
 
 def _known_shape(x: Any, backend: Backend) -> tuple[Any, ...]:

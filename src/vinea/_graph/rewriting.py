@@ -21,6 +21,11 @@ def rewrite(graph: Graph, rule: Rule | None = None, policy: Policy | None = None
     return _rewrite(graph, rule, Builder(policy), {})
 
 
+def substituted(graph: Graph, constants: dict[Value, Value]) -> Graph:
+    """Return a new graph that reads other constants."""
+    return _rewrite(graph, None, Builder(), dict(constants))
+
+
 def use_counts(graph: Graph) -> Counter[Value]:
     """Count how often each value is an operand or an output."""
     counts = Counter(graph.outputs)

@@ -90,7 +90,7 @@ class Builder:
         """Add a node, whatever the policy."""
         args = tuple([as_plain(value) for value in args])
         self._check_visible(op.operand_values(args))
-        key = (op, _key(args))
+        key = (op, call_key(args))
         # A size that depends on data has a name that the rest of an existing graph refers to.
         if key in self._calls and not (op.data_dependent and specs is not None):
             return self._calls[key]
@@ -107,7 +107,7 @@ class Builder:
     def _infer(self, op: Op, specs: tuple[Any, ...]) -> Any:
         if op.data_dependent:
             return routes.infer(op, specs)
-        key = (op, _key(specs))
+        key = (op, call_key(specs))
         if key not in self._inferred:
             self._inferred[key] = routes.infer(op, specs)
         return self._inferred[key]
@@ -175,10 +175,12 @@ def _caller() -> Location:
     )
 
 
-def _key(value: Any) -> Any:
+def call_key(value: Any) -> Any:
     """Return a hashable key that tells 1 from 1.0 and True, and 0.0 from -0.0, and asks the prover nothing."""
-    if isinstance(value, tuple):
-        return tuple([_key(item) for item in value])
+    if isinstance(value, (tuple, list)):
+        return tuple([call_key(item) for item in value])
+    if isinstance(value, dict):
+        return (dict, call_key(list(value.items())))
     if isinstance(value, Wrapper):
         # An array in place of an option, which the op is about to refuse.
         return id(value)

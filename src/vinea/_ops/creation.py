@@ -143,6 +143,7 @@ def empty_like(x: ArrayT, /, *, dtype: DTypeLike | None = None, device: Device |
         Sample(3, 3, dtype=Tested).only(REAL),
         Sample(0.5, 2, 0.25),
         Sample(0, 1, 0).raises(ArgumentError),
+        Sample(3, dtype="bool").raises(DTypeError),
     ],
 )
 def arange(
@@ -168,6 +169,8 @@ def arange(
         )
     if step == 0:
         raise ArgumentError("step cannot be zero")
+    if dtype is dtypes.bool_:
+        raise DTypeError("a range cannot be boolean; use an integer dtype")
     whole = dtypes.float32 not in kinds
     target: Any = dtype or result_dtype([], [dtypes.int64, *[kind for kind in kinds if kind]])
     count = sym_max(-((start - stop) // step) if whole else math.ceil((stop - start) / step), 0)

@@ -5,6 +5,8 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from vinea._core.backend import NumpyArray
+from vinea._core.dtypes import DTypes
+from vinea._core.limits import Limit
 from vinea._core.nest import leaves
 from vinea._graph.graph import Graph
 from vinea._graph.printing import as_text
@@ -23,6 +25,8 @@ class Contents:
         example_ranges: For each input, the least and greatest value of its example, or None if that
             is unknown. They tell `verify` what valid inputs look like, without keeping the example.
         examples: The example arrays, or None for a spec. They are not saved, so a loaded program has none.
+        limits: What `vn.unsupported` declared of the functions that were traced, each with the dtypes
+            of its call. They are not saved either.
     """
 
     name: str
@@ -33,6 +37,7 @@ class Contents:
     example_sizes: dict[str, int]
     example_ranges: tuple[tuple[float, float] | None, ...]
     examples: tuple[NumpyArray | None, ...] = field(default=(), repr=False)
+    limits: tuple[tuple[Limit, DTypes], ...] = ()
 
     @functools.cached_property
     def input_names(self) -> list[str]:

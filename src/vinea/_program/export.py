@@ -7,8 +7,10 @@ from typing import Any
 import numpy as np
 
 from vinea._core import dtypes
-from vinea._core.backend import NumpyArray
+from vinea._core.backend import Backend, NumpyArray
 from vinea._core.dispatch import adopt
+from vinea._core.dtypes import DTypes
+from vinea._core.limits import Limit, judged_by
 from vinea._core.spec import Spec
 from vinea._core.wrapper import unwrap, wrap
 from vinea._graph.graph import Graph
@@ -119,6 +121,7 @@ def export_source(
         trace.env.examples,
         ranges,
         tuple(examples),
+        trace.limits,
     )
     remove_dead_code(contents.graph, contents.sizes_needed())
     return Program(contents)
@@ -131,6 +134,7 @@ class _Trace:
     env: ShapeEnv
     graph: Graph
     results: Any
+    limits: tuple[tuple[Limit, DTypes], ...]
 
 
 @dataclass(frozen=True)
@@ -149,7 +153,14 @@ class _Exporter:
             facts=inputs.facts,
             reserved=[dim.name for dim in inputs.dims],
         )
-        with env, builder:
+        limits: dict[tuple[Limit, DTypes], None] = {}
+
+        def note(limit: Limit, used: DTypes, backend: Backend, _arrays: list[Any]) -> None:
+            # Inference also runs the bodies of ops, but lowering may not.
+            if backend is TRACER:
+                limits[limit, used] = None
+
+        with env, builder, judged_by(note):
             arrays = [
                 wrap(builder.input(Spec(shape, spec.dtype)))
                 for shape, spec in zip(shapes, self.specs, strict=True)
@@ -157,7 +168,7 @@ class _Exporter:
             found: list[tuple[str, Any]] = []
             results = make_template(self.source.trace(*self.signature.unflatten(arrays)), "", found)
             graph = builder.finish([adopt(unwrap(array), TRACER, None) for _, array in found])
-        return _Trace(shapes, inputs, env, graph, results)
+        return _Trace(shapes, inputs, env, graph, results, tuple(limits))
 
     def search(self, trace: _Trace, automatic: Sequence[Dim]) -> tuple[_Trace | None, dict[str, Size]]:
         """Narrow the dims until the trace holds. Return that trace, and what became of each dim that changed."""

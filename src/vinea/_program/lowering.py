@@ -7,17 +7,21 @@ from typing import Any
 import numpy as np
 
 from vinea._core import dtypes
-from vinea._core.backend import Framework, Runnable
+from vinea._core.backend import Backend, Framework, Runnable
 from vinea._core.dispatch import native_order
+from vinea._core.dtypes import DTypes
+from vinea._core.limits import Limit, judged_by
 from vinea._core.nest import leaves
 from vinea._core.registry import backend_of
 from vinea._core.scalars import scalar_dtype
 from vinea._core.spec import UnknownSize
 from vinea._core.wrapper import Wrapper, unwrap, wrap
-from vinea._graph.graph import Constant, Value
+from vinea._graph.graph import Constant, Graph, Value
 from vinea._graph.printing import as_text
+from vinea._graph.tracer import TRACER
 from vinea._program.codegen import Writer
 from vinea._program.contents import Contents
+from vinea._program.lowered import Lowered
 from vinea._program.optimization import prepare
 from vinea._program.templates import fill_template
 from vinea._shapes import roots
@@ -27,18 +31,10 @@ from vinea.errors import BackendError, DTypeError, InputError, UnsupportedError
 def lower(
     contents: Contents, backend: Framework, device: str | None, *, trainable: bool, optimize: bool
 ) -> Any:
-    graph = prepare(contents, backend, optimize=optimize, trainable=trainable)
-    for value in (
-        *graph.inputs,
-        *graph.constants(),
-        *(value for node in graph.walk() for value in node.results),
-    ):
-        backend.narrow(value.dtype)
-    for node in graph.walk():
-        if node.op.name == "view_dtype" and backend.narrow(node.args[0].dtype) is not node.args[0].dtype:
-            raise DTypeError(
-                f"this program reads the bytes of {node.args[0].dtype}, so it needs JAX_ENABLE_X64=1"
-            )
+    # With no device named, the inputs may be on any.
+    devices = backend.devices() if device is None else (device,)
+    routing = backend.routed_for(devices)
+    graph, _ = runnable_graph(contents, routing, devices, optimize=optimize, trainable=trainable)
     parameters = [value for value in contents.graph.constants() if trainable and value.trainable]
     constants = list(dict.fromkeys([*parameters, *graph.constants()]))
     weights = [value for value in constants if value.ndim > 0 or value.names]
@@ -50,7 +46,7 @@ def lower(
     dims = [dim.name for dim in contents.input_shapes.dims]
     from_data = sorted({root.name for leaf in leaves(contents.results) for root in roots(leaf)} - set(dims))
     with contents.environment():
-        writer = Writer(backend, device, literals, contents.checks)
+        writer = Writer(routing, device, literals, contents.checks)
         run = writer.build(graph, contents.input_shapes.dims, weights, from_data)
     names = _weight_names(weights)
     runnable = Runnable(
@@ -62,7 +58,40 @@ def lower(
         frozenset(value.names[0] for value in parameters),
         {alias: value.names[0] for value in weights for alias in value.names[1:]},
     )
-    return backend.wrap_program(runnable)
+    model = backend.wrap_program(runnable)
+    model._vinea_lowered = Lowered(contents, backend.name, device)
+    return model
+
+
+def runnable_graph(
+    contents: Contents, backend: Framework, devices: Sequence[str], *, optimize: bool, trainable: bool
+) -> tuple[Graph, list[Limit]]:
+    """Return the graph that `backend` would run and the limits on its gradients, or raise why it cannot."""
+    on_gradients: list[Limit] = []
+
+    def judge(limit: Limit, used: DTypes, owner: Backend, _arrays: list[Any]) -> None:
+        # The other owners are inference, and NumPy as it folds constants.
+        if owner is TRACER or isinstance(owner, Framework):
+            limit.require(used, owner if isinstance(owner, Framework) else backend, devices)
+        if owner is TRACER and limit.matches(used, backend, devices):
+            on_gradients.append(limit)
+
+    for limit, used in contents.limits:
+        judge(limit, used, TRACER, [])
+    with judged_by(judge):
+        graph = prepare(contents, backend, optimize=optimize, trainable=trainable)
+    for value in (
+        *graph.inputs,
+        *graph.constants(),
+        *(value for node in graph.walk() for value in node.results),
+    ):
+        backend.narrow(value.dtype)
+    for node in graph.walk():
+        if node.op.name == "view_dtype" and backend.narrow(node.args[0].dtype) is not node.args[0].dtype:
+            raise DTypeError(
+                f"this program reads the bytes of {node.args[0].dtype}, so it needs JAX_ENABLE_X64=1"
+            )
+    return graph, on_gradients
 
 
 def _weight_names(weights: Sequence[Constant]) -> list[str]:

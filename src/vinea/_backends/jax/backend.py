@@ -1,7 +1,7 @@
 """JAX's arrays and tracers, and the table that its kernels register with."""
 
 import contextlib
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import jax
@@ -32,6 +32,7 @@ class JaxBackend(Framework):
     name = "jax"
     version = jax.__version__
     kernels = KernelTable(version)
+    has_gradients = True
     always_has_float64 = False
     compiles = True
     prefers_channels_last = True
@@ -118,6 +119,9 @@ class JaxBackend(Framework):
 
     def compile(self, function: Callable[..., Any], static: int, hints: frozenset[str]) -> Callable[..., Any]:
         return compile_program(function, static)
+
+    def gradients(self, function: Callable[..., Any], arrays: Sequence[Any]) -> Sequence[Any]:
+        return list(jax.grad(function, tuple(range(len(arrays))))(*arrays))
 
     def wrap_program(self, runnable: Runnable) -> FunctionalModel:
         return FunctionalModel(runnable)

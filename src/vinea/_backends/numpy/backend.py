@@ -19,6 +19,7 @@ class NumpyBackend(Framework):
     version = np.__version__
     kernels = KernelTable(version)
     priority = 0
+    device_kinds = ("cpu",)
     prefers_channels_last = True
 
     def owns(self, x: object) -> bool:

@@ -1,5 +1,6 @@
 """Paddle's arrays, and the table that its kernels register with."""
 
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -26,6 +27,7 @@ class PaddleBackend(Framework):
     name = "paddle"
     version = paddle.__version__
     kernels = KernelTable(version)
+    has_gradients = True
     dtypes = frozenset(TO_PADDLE)
     most_axes = MOST_AXES
 
@@ -90,6 +92,15 @@ class PaddleBackend(Framework):
                 'unless you pass dtype="int64"'
             )
         return super().narrow(dtype)
+
+    def gradients(self, function: Callable[..., Any], arrays: Sequence[Any]) -> Sequence[Any]:
+        leaves = [x.detach() for x in arrays]
+        for leaf in leaves:
+            leaf.stop_gradient = False
+        result = function(*leaves)
+        if result.stop_gradient:
+            return [None] * len(leaves)
+        return list(paddle.grad(result, leaves, allow_unused=True))
 
     def wrap_program(self, runnable: Runnable) -> Any:
         use_cores()

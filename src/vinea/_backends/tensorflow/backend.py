@@ -2,7 +2,7 @@
 
 import contextlib
 import functools
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -33,6 +33,7 @@ class TensorFlowBackend(Framework):
     name = "tensorflow"
     version = tf.__version__
     kernels = KernelTable(version)
+    has_gradients = True
     compiles = True
     prefers_channels_last = True
 
@@ -110,6 +111,13 @@ class TensorFlowBackend(Framework):
 
     def compile(self, function: Callable[..., Any], static: int, hints: frozenset[str]) -> Callable[..., Any]:
         return CompiledFunction(function, static, hints)
+
+    def gradients(self, function: Callable[..., Any], arrays: Sequence[Any]) -> Sequence[Any]:
+        with tf.GradientTape() as tape:
+            tape.watch(list(arrays))
+            result = function(*arrays)
+        found = tape.gradient(result, list(arrays))
+        return [None if item is None else tf.convert_to_tensor(item) for item in found]
 
     def wrap_program(self, runnable: Runnable) -> Any:
         return ProgramModule(runnable)

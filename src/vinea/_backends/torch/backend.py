@@ -1,6 +1,6 @@
 """PyTorch's tensors, and the table that its kernels register with."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import torch
@@ -22,6 +22,7 @@ class TorchBackend(Framework):
     name = "torch"
     version = str(torch.__version__)
     kernels = KernelTable(version)
+    has_gradients = True
 
     def owns(self, x: object) -> bool:
         return isinstance(x, torch.Tensor)
@@ -90,6 +91,14 @@ class TorchBackend(Framework):
         return torch.full(
             (), storable(value, native), dtype=native, device="cpu" if like is None else like.device
         )
+
+    def gradients(self, function: Callable[..., Any], arrays: Sequence[Any]) -> Sequence[Any]:
+        leaves = [x.detach().requires_grad_() for x in arrays]
+        with torch.enable_grad():
+            result = function(*leaves)
+        if not result.requires_grad:
+            return [None] * len(leaves)
+        return list(torch.autograd.grad(result, leaves, allow_unused=True))
 
     def wrap_program(self, runnable: Runnable) -> ProgramModule:
         return ProgramModule(runnable)

@@ -14,6 +14,7 @@ from torch._dynamo.variables import BuiltinVariable, LazyVariableTracker, UserDe
 
 from vinea._backends.torch import dynamo_sizes  # noqa: F401
 from vinea._backends.torch.backend import BACKEND
+from vinea._core.registry import get_backend
 from vinea._ops.array import Array
 
 __all__ = ["BACKEND"]
@@ -65,3 +66,5 @@ def _install() -> None:
 
 
 _install()
+# This may be the backend's first use, and users' kernels may be waiting for it.
+get_backend("torch")

@@ -9,7 +9,7 @@ from vinea._backends.torch.backend import kernel, kernels
 from vinea._backends.torch.nn_convolution import Ints
 from vinea._core.dtypes import REAL_FLOATING, float64
 from vinea._core.kernel import VIA_FLOAT32
-from vinea._ops.nn import padding, patches, resampling, sampling_grids
+from vinea._ops.nn import padding, patches, resampling, resizing, sampling_grids
 from vinea._shapes import Condition, all_of
 
 
@@ -35,6 +35,21 @@ def resample(
     return functional.interpolate(
         x, size, scales, names.get(mode, mode), align_corners or None, None, antialias
     )
+
+
+def _interpolates(
+    x: Any, size: Any, scale_factor: Any, mode: str, align_corners: Any, recompute: Any, antialias: bool
+) -> Condition:
+    """With a scale the body works out the sizes, and "area" is a pool."""
+    sizes = size if isinstance(size, tuple) else (size,) * (x.ndim - 2)
+    if size is None or mode == "area" or len(sizes) != x.ndim - 2:
+        return False
+    return _resamples(x, sizes, None, mode, bool(align_corners), antialias)
+
+
+kernel(resizing.interpolate, dtypes=REAL_FLOATING, via=VIA_FLOAT32, when=_interpolates)(
+    functional.interpolate
+)
 
 
 @kernel(sampling_grids.grid_sample, via=VIA_FLOAT32)

@@ -10,7 +10,7 @@ from vinea._version import __version__
 
 
 def is_built_in(op: Op) -> bool:
-    return op.function.__module__.startswith(f"{_ops.__name__}.")
+    return op.user_key is None and op.function.__module__.startswith(f"{_ops.__name__}.")
 
 
 def op_named(name: str) -> Op:

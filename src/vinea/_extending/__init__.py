@@ -1,0 +1,1 @@
+"""What users add: their own ops, kernels, limits and backends."""

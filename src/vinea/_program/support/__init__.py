@@ -1,0 +1,1 @@
+"""What runs where: the queries, `vn.explain`, and the probe that checks them by running."""
