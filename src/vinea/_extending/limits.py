@@ -103,13 +103,13 @@ def name_of(function: Any) -> str:
 
 
 def _enforce(limit: Limit, arguments: list[Any]) -> None:
-    arrays = [unwrap(value) for value in arguments if backend_of(unwrap(value)) is not None]
-    owned = [(owner, x) for x in arrays if (owner := backend_of(x)) is not None]
+    paired = [(backend_of(unwrap(value)), unwrap(value)) for value in arguments]
+    owned = [(owner, x) for owner, x in paired if owner is not None]
     named = [value for value in arguments if isinstance(value, DType)]
     used = frozenset([owner.dtype_of(x) for owner, x in owned] + named)
-    backend = common_backend(arrays) or creation_backend()
+    backend = common_backend([x for _, x in owned]) or creation_backend()
     if (judge := current_judge()) is not None:
-        judge(limit, used, backend, arrays)
+        judge(limit, used, backend)
     elif isinstance(backend, Framework):
         devices = (
             [] if limit.devices is None else [backend.device_of(x) for owner, x in owned if owner is backend]

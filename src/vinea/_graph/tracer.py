@@ -1,9 +1,10 @@
 """The backend that records ops into a graph instead of computing them."""
 
+import contextlib
 import linecache
 import os
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextvars import ContextVar
 from types import FrameType
 from typing import Any
@@ -11,8 +12,9 @@ from typing import Any
 import numpy as np
 
 from vinea._core import dtypes, routes
-from vinea._core.backend import NumpyArray, SymbolicBackend
-from vinea._core.dtypes import DType
+from vinea._core.backend import Backend, Framework, NumpyArray, SymbolicBackend
+from vinea._core.dtypes import DType, DTypes
+from vinea._core.limits import Limit, judged_by
 from vinea._core.op import Op, map_results
 from vinea._core.parameters import as_plain
 from vinea._core.registry import register_symbolic
@@ -148,6 +150,22 @@ def current_builder() -> Builder:
     if builder is None:
         raise _escaped()
     return builder
+
+
+@contextlib.contextmanager
+def noting_limits() -> Iterator[dict[tuple[Limit, DTypes], None]]:
+    """Collect what `vn.unsupported` declares of the functions that are traced, with the dtypes of each call."""
+    found: dict[tuple[Limit, DTypes], None] = {}
+
+    def note(limit: Limit, used: DTypes, backend: Backend) -> None:
+        # Inference also runs the bodies of ops, but lowering may not.
+        if backend is TRACER:
+            found[limit, used] = None
+        elif isinstance(backend, Framework):
+            limit.require(used, backend, ["cpu"])
+
+    with judged_by(note):
+        yield found
 
 
 def user_frame() -> FrameType | None:

@@ -7,16 +7,16 @@ from typing import Any
 import numpy as np
 
 from vinea._core import dtypes
-from vinea._core.backend import Backend, NumpyArray
+from vinea._core.backend import NumpyArray
 from vinea._core.dispatch import adopt
 from vinea._core.dtypes import DTypes
-from vinea._core.limits import Limit, judged_by
+from vinea._core.limits import Limit
 from vinea._core.spec import Spec
 from vinea._core.wrapper import unwrap, wrap
 from vinea._graph.graph import Graph
 from vinea._graph.passes.dead_code import remove_dead_code
 from vinea._graph.printing import as_text
-from vinea._graph.tracer import TRACER, Builder, user_line
+from vinea._graph.tracer import TRACER, Builder, noting_limits, user_line
 from vinea._importers.source import Source, source_for
 from vinea._ops.conversion import to_numpy
 from vinea._program.contents import Contents
@@ -153,14 +153,7 @@ class _Exporter:
             facts=inputs.facts,
             reserved=[dim.name for dim in inputs.dims],
         )
-        limits: dict[tuple[Limit, DTypes], None] = {}
-
-        def note(limit: Limit, used: DTypes, backend: Backend, _arrays: list[Any]) -> None:
-            # Inference also runs the bodies of ops, but lowering may not.
-            if backend is TRACER:
-                limits[limit, used] = None
-
-        with env, builder, judged_by(note):
+        with env, builder, noting_limits() as limits:
             arrays = [
                 wrap(builder.input(Spec(shape, spec.dtype)))
                 for shape, spec in zip(shapes, self.specs, strict=True)

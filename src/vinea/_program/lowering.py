@@ -69,7 +69,7 @@ def runnable_graph(
     """Return the graph that `backend` would run and the limits on its gradients, or raise why it cannot."""
     on_gradients: list[Limit] = []
 
-    def judge(limit: Limit, used: DTypes, owner: Backend, _arrays: list[Any]) -> None:
+    def judge(limit: Limit, used: DTypes, owner: Backend) -> None:
         # The other owners are inference, and NumPy as it folds constants.
         if owner is TRACER or isinstance(owner, Framework):
             limit.require(used, owner if isinstance(owner, Framework) else backend, devices)
@@ -77,7 +77,7 @@ def runnable_graph(
             on_gradients.append(limit)
 
     for limit, used in contents.limits:
-        judge(limit, used, TRACER, [])
+        judge(limit, used, TRACER)
     with judged_by(judge):
         graph = prepare(contents, backend, optimize=optimize, trainable=trainable)
     for value in (
@@ -114,6 +114,10 @@ def _upload(constant: Constant, backend: Framework, device: str | None, trainabl
         raise DTypeError(f"a constant of this program cannot be held: {error}") from None
 
 
+def _index_dtype(backend: Framework) -> dtypes.DType | None:
+    return backend.narrow(dtypes.int64) if dtypes.int64 in backend.dtypes else None
+
+
 class _Caller:
     """Checks a call's arguments, runs the generated code and nests its results."""
 
@@ -135,14 +139,14 @@ class _Caller:
         ]
         self._dims = [dim.name for dim in self._shapes.dims]
         self._backend = backend
-        self._index_dtype = backend.narrow(dtypes.int64)
+        self._index_dtype = _index_dtype(backend)
         self._device = device
         self._run = run
         self._from_data = from_data
 
     def __call__(self, weights: Sequence[Any], args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
         backend = self._backend
-        if backend.narrow(dtypes.int64) is not self._index_dtype:
+        if _index_dtype(backend) is not self._index_dtype:
             raise BackendError(
                 "JAX_ENABLE_X64 has changed since this program was lowered; call Program.to again"
             )

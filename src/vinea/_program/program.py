@@ -9,6 +9,7 @@ from vinea._core.registry import get_backend
 from vinea._core.spec import Spec
 from vinea._graph.passes.decomposition import decompose
 from vinea._graph.printing import Printer, as_text
+from vinea._graph.tracer import noting_limits
 from vinea._program.contents import Contents
 from vinea._program.lowering import lower
 from vinea._program.optimization import run_passes
@@ -65,7 +66,11 @@ class Program:
 
     def decompose(self) -> "Program":
         """Return the same program written in primitives alone."""
-        return Program(dataclasses.replace(self._contents, graph=run_passes(self._contents, decompose)))
+        with noting_limits() as limits:
+            graph = run_passes(self._contents, decompose)
+        return Program(
+            dataclasses.replace(self._contents, graph=graph, limits=(*self._contents.limits, *limits))
+        )
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write a `.vinea` file. If that fails, a file already at `path` stays whole."""

@@ -21,7 +21,7 @@ from vinea._program.support.attempts import Attempt, attempt
 from vinea._program.support.examples import KNOWN_CALLS, guesses, sample_of, samples_of, split_example
 from vinea._program.support.steps import COMPOSITIONAL, PRIMARY
 from vinea._program.support.target import Target, target_for
-from vinea._program.support.watching import ANY_KERNEL, NotTaken
+from vinea._program.support.watching import NotTaken
 from vinea.errors import ArgumentError, DTypeError
 
 # The order in which guesses try the dtypes.
@@ -116,7 +116,7 @@ class FunctionSubject(Subject):
             self._require_valid(found)
         elif route == PRIMARY and not any(item.ran for item in found.values()):
             # No simple call meets the predicate, so it says nothing about dtypes.
-            found = {dtype: self.deciding(target, ANY_KERNEL, dtype)[1] for dtype in _LIKELY}
+            return self._declared(target, PRIMARY)
         support = Support(
             frozenset([dtype for dtype, item in found.items() if item.ran]),
             frozenset([dtype for dtype, item in found.items() if item.has_gradient]),

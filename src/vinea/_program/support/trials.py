@@ -70,6 +70,13 @@ class Trial:
 
     def reached_by_gradients(self) -> list[bool]:
         """Say of each varying argument whether the framework's autodiff gives it a gradient other than zero."""
+        try:
+            return self._reached(lambda real, imag: real + 2 * imag)
+        except Exception:
+            # An eigenvector's phase is free, and a framework may refuse a loss that depends on it.
+            return self._reached(lambda real, imag: real * real + imag * imag)
+
+    def _reached(self, as_real: Callable[[Any, Any], Any]) -> list[bool]:
         generator = np.random.default_rng(0)
 
         def loss(*arrays: Any) -> Any:
@@ -78,7 +85,7 @@ class Trial:
                 if result.dtype in dtypes.FLOATING:
                     weights = np.asarray(generator.uniform(1, 2, result.shape), np.float32)
                     if result.dtype in dtypes.COMPLEX:
-                        result = complex_numbers.real(result) + 2 * complex_numbers.imag(result)
+                        result = as_real(complex_numbers.real(result), complex_numbers.imag(result))
                     total = total + reductions.sum(cast(result, dtypes.float32) * weights)
             return total.native
 

@@ -21,13 +21,11 @@ from vinea._core.registry import register_symbolic
 from vinea._core.scope import ACTIVE_TRACES, Scope
 from vinea._core.spec import Spec
 from vinea._graph.tracer import call_key
-from vinea._program.support.steps import COMPOSITIONAL, PRIMARY, Step, step_of
+from vinea._program.support.steps import COMPOSITIONAL, Step, step_of
 from vinea._program.support.target import Target
 from vinea._shapes import ShapeEnv, current_env
 from vinea.errors import ArgumentError
 
-#: A route to steer by: the first kernel for the dtype, whatever its predicate says.
-ANY_KERNEL = "any kernel"
 _MOST_CALLS = 50_000
 _MOST_REMEMBERED = 20_000
 _INFERRED: dict[Any, Any] = {}
@@ -161,8 +159,6 @@ class Watch:
         route = self._route if self._steers(op) else None
         if not op.is_primitive and (route == COMPOSITIONAL or routes.bodies_forced()):
             kernels = []
-        if route == ANY_KERNEL and kernels:
-            return kernels[0]
         asks = not op.is_primitive and any([kernel.when is not None for kernel in kernels])
         if asks and (op.user_key is not None or _key_of(op, specs) not in _INFERRED):
             # As in dispatch, a predicate sees only arguments that the op takes.
@@ -171,9 +167,7 @@ class Watch:
         if kernel and backend is not REHEARSAL and not routes.takes_values(op, kernel, args, backend):
             kernel = None
         if route is not None and (kernel is None) != (route == COMPOSITIONAL):
-            raise NotTaken(
-                f"this call does not take the {route if route == COMPOSITIONAL else PRIMARY} route"
-            )
+            raise NotTaken(f"this call does not take the {route} route")
         return kernel
 
     def _infer(self, op: Op, kernel: Kernel, args: tuple[Any, ...]) -> Any:
@@ -200,7 +194,7 @@ class Watch:
             lambda x: self.with_flow(x, flow_through(op, kernel, flows, backend.dtype_of(x))), results
         )
 
-    def _judge(self, limit: Limit, used: DTypes, backend: Backend, _arrays: list[Any]) -> None:
+    def _judge(self, limit: Limit, used: DTypes, backend: Backend) -> None:
         if backend is REHEARSAL or isinstance(backend, Framework):
             routing = self._routing(backend)
             devices = [self.target.device if routing is self.target.routing else "cpu"]
