@@ -99,9 +99,9 @@ def test_the_other_triangle_is_not_read(backend, dtype):
     np.testing.assert_allclose(np.tril(GOOD) @ found, GOOD, atol=1e-6)
 
 
-@on_backends("float32", "complex64")
+@on_backends("float32", "complex64", "complex128")
 def test_values_near_overflow_and_underflow(backend, dtype):
-    for scale in (2.0**124, 2.0**-100):
+    for scale in (2.0**1020, 2.0**-900) if dtype == "complex128" else (2.0**124, 2.0**-100):
         x = (GOOD * scale).astype(dtype)
         with quiet():
             results = {
@@ -110,7 +110,7 @@ def test_values_near_overflow_and_underflow(backend, dtype):
                 "eigvals": (np.sort(call(backend, linalg.eigvals, x).real), np.linalg.eigvalsh(GOOD) * scale),
                 "slogdet": (call(backend, linalg.slogdet, x), (1, np.linalg.slogdet(GOOD * scale)[1])),
                 "cholesky": (call(backend, linalg.cholesky, x), np.linalg.cholesky(GOOD * scale)),
-                "qr": (abs(call(backend, linalg.qr, x)[1]), abs(np.linalg.qr(GOOD * scale)[1])),
+                "qr": (abs(call(backend, linalg.qr, x)[1]), abs(np.linalg.qr(GOOD)[1]) * scale),
                 "lu": (call(backend, linalg.lu, x)[2], scipy.linalg.lu(GOOD * scale)[2]),
                 "solve": (call(backend, linalg.solve, x, x[0]) + 1, [2, 1, 1]),
                 "matrix_rank": (call(backend, linalg.matrix_rank, x), 3),
@@ -202,6 +202,10 @@ DIFFERENTIATED = {
     "svd": (rebuilt, TALL),
     "slogdet": (lambda x: linalg.slogdet(vn.flip(x, axis=1)), SQUARE),
     "matrix_exp": (lambda x: linalg.matrix_exp(x / 2), SQUARE),
+    "constant matrix": (lambda x: linalg.solve(GOOD, x), SQUARE),
+    "constant columns": (lambda x: linalg.solve_triangular(x, GOOD, upper=True), SQUARE),
+    "one factor": (lambda x: [linalg.lu(x).L, vn.abs(linalg.qr(x).Q), linalg.slogdet(x).sign], SQUARE),
+    "other factor": (lambda x: [linalg.lu(x).U, vn.abs(linalg.qr(x).R), linalg.svd(x).S], SQUARE),
     "det": (linalg.det, SQUARE),
     "inv": (linalg.inv, SQUARE),
     "solve_triangular": (lambda x: linalg.solve_triangular(x, x * x, upper=False), SQUARE),

@@ -52,10 +52,6 @@ def test_linear_algebra():
     check(function, randn(2, 3, 3) + 4 * torch.eye(3), randn(2, 3, 4), randn(2, 3))
 
 
-def test_least_squares():
-    check(lambda a, b: list(linalg.lstsq(a, b)), randn(5, 3), randn(5))
-
-
 def test_transforms_and_windows():
     def function(x):
         z = fft.fft(x, 7, norm="ortho")

@@ -81,7 +81,7 @@ reference("eigh", canonical=canonical_eigh)(nan_unless_finite(np.linalg.eigh))
 reference("eig", canonical=canonical_eig)(eig)
 reference("eigvals", canonical=canonical_eig)(lambda x: eig(x)[0])
 reference("lu")(nan_unless_finite(lambda x: lu_factors(x)))
-reference("matrix_exp", "finite_matrix_exp")(nan_unless_finite(scipy.linalg.expm))
+reference("matrix_exp")(nan_unless_finite(scipy.linalg.expm))
 reference("trace")(lambda x, offset=0: diagonal(x, offset).sum(-1))
 reference("repeated_squares")(lambda x, counts: each(np.linalg.matrix_power, x, 2**counts))
 

@@ -18,6 +18,12 @@ def _identities(x: jax.Array, size: int) -> jax.Array:
     return jnp.broadcast_to(jnp.eye(size, dtype=x.dtype), (*x.shape[:-2], size, size))
 
 
+def _shrinkage(x: jax.Array) -> jax.Array:
+    """Return a factor for each matrix that keeps the reciprocal of a pivot from being flushed to zero."""
+    is_huge = jnp.any(jnp.abs(x) > jnp.finfo(x.dtype).max / 256, (-2, -1), keepdims=True)
+    return jnp.where(is_huge, 1 / 256, 1).astype(x.real.dtype)
+
+
 @kernel(primitives.cholesky_factor)
 @fused()
 def cholesky_factor(x: jax.Array) -> jax.Array:
@@ -31,10 +37,11 @@ def lu_factors(x: jax.Array) -> Arrays:
     inner = min(rows, columns)
     if x.size == 0:
         return _identities(x, rows), x[..., :inner], x[..., :inner, :]
-    packed, _, order = lax.linalg.lu(x)
+    factor = _shrinkage(x)
+    packed, _, order = lax.linalg.lu(x * factor)
     permutation = (order[..., None, :] == jnp.arange(rows, dtype=order.dtype)[:, None]).astype(x.dtype)
     lower = jnp.tril(packed[..., :inner], -1) + jnp.eye(rows, inner, dtype=x.dtype)
-    return permutation, lower, jnp.triu(packed[..., :inner, :])
+    return permutation, lower, jnp.triu(packed[..., :inner, :]) * (1 / factor)
 
 
 @kernel(primitives.qr_factors, when=lambda x, complete: not complete)
@@ -76,9 +83,10 @@ def general_spectrum(x: jax.Array, vectors: bool) -> Arrays:
 def general_solution(x1: jax.Array, x2: jax.Array) -> Arrays:
     if x2.size == 0:
         return x2, jnp.zeros(x1.shape[:-2], bool)
-    packed, _, order = lax.linalg.lu(x1)
+    factor = _shrinkage(x1)
+    packed, _, order = lax.linalg.lu(x1 * factor)
     singular = jnp.any(jnp.diagonal(packed, 0, -2, -1) == 0, -1)
-    solution = jnp.take_along_axis(x2, order[..., None], -2)
+    solution = jnp.take_along_axis(x2 * factor, order[..., None], -2)
     solution = lax.linalg.triangular_solve(packed, solution, left_side=True, lower=True, unit_diagonal=True)
     solution = lax.linalg.triangular_solve(packed, solution, left_side=True)
     return jnp.where(singular[..., None, None], jnp.nan, solution), singular
@@ -87,7 +95,8 @@ def general_solution(x1: jax.Array, x2: jax.Array) -> Arrays:
 @kernel(primitives.triangular_solution)
 @fused("upper")
 def triangular_solution(x1: jax.Array, x2: jax.Array, upper: bool) -> jax.Array:
-    return lax.linalg.triangular_solve(x1, x2, left_side=True, lower=not upper)
+    factor = _shrinkage(x1)
+    return lax.linalg.triangular_solve(x1 * factor, x2 * factor, left_side=True, lower=not upper)
 
 
 @kernel(primitives.determinant)
@@ -99,7 +108,9 @@ def determinant(x: jax.Array) -> jax.Array:
 @kernel(primitives.log_determinant)
 @fused()
 def log_determinant(x: jax.Array) -> Arrays:
-    return tuple(jnp.linalg.slogdet(x))
+    factor = _shrinkage(x)
+    sign, logarithm = jnp.linalg.slogdet(x * factor)
+    return sign, logarithm - x.shape[-1] * jnp.log(factor[..., 0, 0])
 
 
 @kernel(powers.repeated_squares)

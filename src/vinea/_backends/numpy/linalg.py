@@ -33,8 +33,7 @@ def lu_factors(x: NumpyArray) -> Arrays:
 
 @kernel(primitives.qr_factors)
 def qr_factors(x: NumpyArray, complete: bool) -> Arrays:
-    with np.errstate(over="ignore"):
-        return tuple(np.linalg.qr(x, "complete" if complete else "reduced"))
+    return tuple(np.linalg.qr(x, "complete" if complete else "reduced"))
 
 
 @kernel(primitives.singular_factors)

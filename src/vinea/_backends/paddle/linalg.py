@@ -1,13 +1,15 @@
 """Linear algebra. Paddle's operators get one leading axis, and never an empty tensor."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import paddle
 from paddle import _C_ops as native
 
+from vinea._backends.paddle import linalg_tangents as tangents
 from vinea._backends.paddle.backend import kernel
+from vinea._backends.paddle.elementwise import equal
 from vinea._backends.paddle.movement import slice_axis
 from vinea._backends.paddle.tensors import Tensor, compact, constant, positions, select, shaped, stretched
 from vinea._ops.linalg import primitives
@@ -71,7 +73,7 @@ def cholesky_factor(x: Tensor) -> Tensor:
 def _lu(matrices: Tensor) -> Tensors:
     packed, pivots, _ = native.lu(matrices, True)
     permutation, lower, upper = native.lu_unpack(packed, pivots, True, True)
-    return permutation.detach(), lower, upper
+    return permutation.detach(), *tangents.together(lower, upper)
 
 
 @kernel(primitives.lu_factors)
@@ -89,46 +91,62 @@ def qr_factors(x: Tensor, complete: bool) -> Tensors:
     if 0 in x.shape:
         inner = rows if complete else min(rows, columns)
         return _identities(x, rows, inner), _identities(x, inner, columns)
-    return _unstacked(native.qr(_stacked(x), "complete" if complete and rows > columns else "reduced"), x)
+    factors = native.qr(_stacked(x), "complete" if complete and rows > columns else "reduced")
+    return _unstacked(tangents.together(*factors), x)
 
 
-@kernel(primitives.singular_factors, when=lambda x, mode: mode != "complete")
+# The columns that complete a basis are not unique, so they have no derivative.
+kernel(primitives.qr_factors, differentiable=False)(qr_factors)
+
+
+@kernel(primitives.singular_factors)
 def singular_factors(x: Tensor, mode: str) -> Tensors:
     rows, columns = x.shape[-2:]
     if 0 in x.shape:
         before, after = (rows, columns) if mode == "complete" else [min(rows, columns)] * 2
         results = _no_values(x, _real_dtype(x)), _identities(x, rows, before), _identities(x, after, columns)
-    elif mode == "values" and not x.is_complex():
-        return _unstacked([native.svdvals(_stacked(x))], x)
-    else:
-        left, values, right = _unstacked(native.svd(_stacked(x), mode == "complete" and rows != columns), x)
-        results = values, left, right
-    return results[:1] if mode == "values" else results
+        return results[:1] if mode == "values" else results
+    matrices = _stacked(x)
+    if mode == "values" and matrices.stop_gradient and not x.is_complex():
+        return _unstacked([native.svdvals(matrices)], x)
+    left, values, right = native.svd(matrices.detach(), mode == "complete")
+    if not matrices.stop_gradient:
+        left, values, right = tangents.of_singular_factors(matrices, left, values, right)
+    return _unstacked([values] if mode == "values" else [values, left, right], x)
 
 
-# The vectors that complete a basis are not unique, so they have no derivative.
-kernel(primitives.qr_factors, differentiable=False)(qr_factors)
-kernel(primitives.singular_factors, differentiable=False)(singular_factors)
-
-
-def _spectrum(decompose: Callable[[Tensor], Tensors], x: Tensor, dtypes: Sequence[Any]) -> Tensors:
+def _spectrum(x: Tensor, vectors: bool, is_hermitian: bool) -> Tensors:
     if 0 in x.shape:
-        return _no_values(x, dtypes[0]), native.full(x.shape, 0, dtypes[1], x.place)
-    return _unstacked(decompose(_stacked(x)), x)
+        real = _real_dtype(x)
+        wide = paddle.complex128 if real == paddle.float64 else paddle.complex64
+        dtypes = (real, x.dtype) if is_hermitian else (wide, wide)
+        return (_no_values(x, dtypes[0]), native.full(x.shape, 0, dtypes[1], x.place))[: 1 + vectors]
+    matrices = _stacked(x)
+    values, columns = native.eigh(matrices, "L") if is_hermitian else native.eig(matrices)
+    if not matrices.stop_gradient:
+        basis = columns.detach()
+        identities = _identities(basis, *basis.shape[1:])
+        inverse = tangents.adjoint(basis) if is_hermitian else general_solution(basis, identities)[0]
+        values = tangents.of_eigenvalues(matrices, values.detach(), basis, inverse)
+    return _unstacked([values, columns][: 1 + vectors], x)
 
 
 @kernel(primitives.hermitian_spectrum)
 def hermitian_spectrum(x: Tensor, vectors: bool) -> Tensors:
-    results = _spectrum(lambda matrices: native.eigh(matrices, "L"), x, (_real_dtype(x), x.dtype))
-    return results if vectors else results[:1]
+    return _spectrum(x, vectors, True)
 
 
 @kernel(primitives.general_spectrum)
 def general_spectrum(x: Tensor, vectors: bool) -> Tensors:
-    # Paddle's `eigvals` has no gradient.
-    dtype = paddle.complex128 if _real_dtype(x) == paddle.float64 else paddle.complex64
-    results = _spectrum(native.eig, x, (dtype, dtype))
-    return results if vectors else results[:1]
+    return _spectrum(x, vectors, False)
+
+
+def _substituted(matrices: Tensor, columns: Tensor, upper: bool, unit_diagonal: bool) -> Tensor:
+    if columns.stop_gradient != matrices.stop_gradient:
+        # Paddle's gradient is wrong, or ends the process, unless it is taken for both operands.
+        matrices, columns = [x.detach() if x.stop_gradient else x for x in (matrices, columns)]
+        matrices.stop_gradient = columns.stop_gradient = False
+    return native.triangular_solve(matrices, columns, upper, False, unit_diagonal)
 
 
 @kernel(primitives.general_solution)
@@ -137,11 +155,9 @@ def general_solution(x1: Tensor, x2: Tensor) -> Tensors:
     if 0 in x2.shape:
         return native.assign(x2), native.full(x1.shape[:-2], False, paddle.bool, x1.place)
     permutation, lower, upper = _lu(_stacked(x1))
-    singular = native.any(native.equal(native.abs(_diagonal(upper.detach())), _real_zero(x1)), [1], False)
-    solution = native.triangular_solve(
-        lower, native.matmul(permutation, _stacked(x2), True, False), False, False, True
-    )
-    solution = native.triangular_solve(upper, solution, True, False, False)
+    singular = native.any(equal(native.abs(_diagonal(upper.detach())), _real_zero(x1)), [1], False)
+    solution = _substituted(lower, native.matmul(permutation, _stacked(x2), True, False), False, True)
+    solution = _substituted(upper, solution, True, False)
     solution = select(shaped(singular, [-1, 1, 1]), constant(math.nan, solution), solution)
     return _unstacked([solution, singular], x1)
 
@@ -150,7 +166,7 @@ def general_solution(x1: Tensor, x2: Tensor) -> Tensors:
 def triangular_solution(x1: Tensor, x2: Tensor, upper: bool) -> Tensor:
     if 0 in x2.shape:
         return native.assign(x2)
-    return shaped(native.triangular_solve(_stacked(x1), _stacked(x2), upper, False, False), x2.shape)
+    return shaped(_substituted(_stacked(x1), _stacked(x2), upper, False), x2.shape)
 
 
 @kernel(primitives.determinant)
@@ -169,11 +185,15 @@ def log_determinant(x: Tensor) -> Tensors:
     diagonal = _diagonal(packed)
     sizes = native.abs(diagonal)
     phases = diagonal / native.cast(
-        select(native.equal(sizes, _real_zero(x)), constant(1, sizes), sizes), x.dtype
+        select(equal(sizes, _real_zero(x)), constant(1, sizes), sizes), x.dtype
     )
     # Pivots count from 1, and each exchange of rows turns the sign.
     in_place = native.equal(native.cast(pivots, paddle.int64), positions(x.shape[-1], x.place) + 1)
-    sign = native.prod(select(in_place, phases, -phases), [1], False, False)
+    sign = native.prod(select(in_place, phases, -phases).detach(), [1], False, False)
+    if x.is_complex() and not diagonal.stop_gradient:
+        # The gradient of a complex product is wrong in Paddle, so the sign gets that of its angle.
+        angle = native.sum(native.angle(diagonal), [1], sizes.dtype, False)
+        sign = tangents.attached(sign, sign * native.complex(constant(0, angle, angle.shape), angle))
     return _unstacked([sign, native.sum(native.log(sizes), [1], sizes.dtype, False)], x)
 
 

@@ -4,7 +4,6 @@ XLA lacks most of these ops, and its own `svd` and `eigh` stop at single precisi
 """
 
 import math
-from typing import Any
 
 import tensorflow as tf
 
@@ -133,21 +132,30 @@ def triangular_solution(x1: Tensor, x2: Tensor, upper: bool) -> Tensor:
 @kernel(primitives.determinant, compilable=False)
 def determinant(x: Tensor) -> Tensor:
     """TensorFlow's own also goes by the logarithm, which loses digits in single precision."""
-    wide = tf.cast(x, tf.complex128 if x.dtype.is_complex else tf.float64)
-    sign, logarithm = raw.LogMatrixDeterminant(input=wide)
-    size = tf.exp(tf.math.real(logarithm))
-    return tf.cast(_phase(sign, logarithm) * tf.cast(size, wide.dtype), x.dtype)
+    sign, logarithm = _wide_log_determinant(x)
+    return tf.cast(sign * tf.cast(tf.exp(logarithm), sign.dtype), x.dtype)
 
 
 @kernel(primitives.log_determinant, compilable=False)
 def log_determinant(x: Tensor) -> Tensors:
-    sign, logarithm = raw.LogMatrixDeterminant(input=x)
-    return _phase(sign, logarithm), tf.math.real(logarithm)
+    sign, logarithm = _wide_log_determinant(x)
+    return tf.cast(sign, x.dtype), tf.cast(logarithm, x.dtype.real_dtype)
 
 
-def _phase(sign: Tensor, logarithm: Tensor) -> Any:
-    """Give a complex sign its gradient, which TensorFlow attaches to the zero imaginary part of the logarithm."""
-    if not sign.dtype.is_complex:
-        return tf.stop_gradient(sign)
+def _wide_log_determinant(x: Tensor) -> Tensors:
+    if not x.dtype.is_complex:
+        sign, logarithm = raw.LogMatrixDeterminant(input=tf.cast(x, tf.float64))
+        return tf.stop_gradient(sign), logarithm
+    x = tf.cast(x, tf.complex128)
+    # The sign comes from a complex division that squares each pivot, so extreme rows are scaled first.
+    *batch, size, _ = sizes(x)
+    x = reshape(x, [math.prod(batch), size, size])
+    peaks = tf.reduce_max(tf.abs(tf.stop_gradient(x)), 2)
+    scales = tf.where(peaks > 2.0**500, constant(2.0**-600, peaks), tf.ones_like(peaks))
+    scales = tf.where(peaks < 2.0**-500, constant(2.0**600, peaks), scales)
+    sign, logarithm = raw.LogMatrixDeterminant(input=x * tf.cast(scales, x.dtype)[:, :, None])
+    # TensorFlow attaches the sign's gradient to the imaginary part of the logarithm, which is zero.
     angle = tf.math.imag(logarithm)
-    return tf.stop_gradient(sign) * tf.complex(tf.cos(angle), tf.sin(angle))
+    sign = tf.stop_gradient(sign) * tf.complex(tf.cos(angle), tf.sin(angle))
+    logarithm = tf.math.real(logarithm) - tf.reduce_sum(tf.math.log(scales), 1)
+    return reshape(sign, batch), reshape(logarithm, batch)

@@ -5,10 +5,13 @@ import math
 import torch
 
 from vinea._backends.torch.backend import kernel
-from vinea._backends.torch.tensors import Tensor
+from vinea._backends.torch.tensors import Tensor, is_readable
 from vinea._ops.linalg import powers, primitives
 
 Tensors = tuple[Tensor, ...]
+
+# Enough for the exponential of a matrix with a norm of four thousand million.
+_TRACED_SQUARINGS = 32
 
 
 def _nan_where(failed: Tensor, x: Tensor) -> Tensor:
@@ -77,5 +80,12 @@ def log_determinant(x: Tensor) -> Tensors:
     return tuple(torch.linalg.slogdet(x))
 
 
-# It needs no loop in Python, which `torch.compile` and `vmap` could not follow.
-kernel(powers.exponential)(torch.linalg.matrix_exp)
+@kernel(powers.repeated_squares)
+def repeated_squares(x: Tensor, counts: Tensor) -> Tensor:
+    """Under `torch.compile` and `vmap` the counts cannot be read. A matrix that needs more steps then gets NaN."""
+    steps = int(counts.max()) if counts.numel() and is_readable(counts) else _TRACED_SQUARINGS
+    for step in range(steps):
+        active = (counts > step)[..., None, None]
+        factors = torch.where(active, x, 0)
+        x = torch.where(active, factors @ factors, x)
+    return _nan_where(counts > steps, x)

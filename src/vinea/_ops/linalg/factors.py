@@ -10,7 +10,16 @@ from vinea._ops import reductions
 from vinea._ops.checks import refuse_where
 from vinea._ops.comparison import isfinite
 from vinea._ops.linalg import primitives
-from vinea._ops.linalg.matrices import MATRIX_AXES, adjoint, hermitian, or_nan, require_square, screened
+from vinea._ops.linalg.matrices import (
+    MATRIX_AXES,
+    adjoint,
+    hermitian,
+    moderated,
+    or_nan,
+    require_square,
+    restored,
+    screened,
+)
 from vinea._ops.linalg.samples import SHUFFLED, SQUARE, TALL, VECTOR, WIDE, WITH_NAN, ZEROS, square
 from vinea.errors import ArgumentError, LinAlgError, ShapeError
 
@@ -87,8 +96,9 @@ def qr(x: ArrayT, /, *, mode: Annotated[str, one_of("reduced", "complete")] = "r
     (5, 2)
     """
     matrices, finite = screened(x)
-    factors = primitives.qr_factors(matrices, mode == "complete")
-    return QRResult(*[or_nan(finite, factor) for factor in factors])
+    matrices, factor = moderated(matrices)
+    orthonormal, upper = primitives.qr_factors(matrices, mode == "complete")
+    return QRResult(or_nan(finite, orthonormal), or_nan(finite, restored(upper, factor)))
 
 
 @op(dtypes=FLOATING, samples=square(SHUFFLED))

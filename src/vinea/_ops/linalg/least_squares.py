@@ -16,7 +16,7 @@ from vinea._ops.arithmetic import abs, square
 from vinea._ops.casting import cast
 from vinea._ops.checks import refuse_where
 from vinea._ops.comparison import isfinite, where
-from vinea._ops.linalg.matrices import adjoint, for_each, or_nan, screened, shrunk
+from vinea._ops.linalg.matrices import adjoint, for_each, moderated, or_nan, screened
 from vinea._ops.linalg.primitives import singular_factors
 from vinea._ops.linalg.samples import EMPTY, SHUFFLED, SQUARE, TALL, VECTOR, WIDE, WITH_NAN, ZEROS
 from vinea._ops.linalg.solving import as_columns
@@ -52,7 +52,7 @@ def numerical_rank(x: ArrayT, rtols: Tolerances | None, /, rtol: Scalar) -> Arra
     """Count the singular values that are not negligible."""
     matrices, finite = screened(x)
     refuse_where(~finite, "linalg", ("a matrix holds NaN or infinity, so it has no rank",))
-    (values,) = singular_factors(shrunk(matrices)[0], "values")
+    (values,) = singular_factors(moderated(matrices)[0], "values")
     return reductions.sum(_significant(x, values, rtols, rtol), axis=-1)
 
 
@@ -149,7 +149,7 @@ def _significant(x: Any, values: Any, rtols: Any, rtol: Any) -> Any:
 
 def _inverse_factors(x: Any, rtols: Any, rtol: Any) -> tuple[Any, Any, Any, Any]:
     """Return two matrices whose product is the pseudo-inverse, the singular values, and which of them count."""
-    matrices, factor = shrunk(x)
+    matrices, factor = moderated(x)
     values, left, right = singular_factors(matrices, "reduced")
     kept = _significant(x, values, rtols, rtol)
     factor = for_each(factor, values)

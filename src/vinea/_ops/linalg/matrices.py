@@ -7,19 +7,20 @@ from vinea._core import dtypes
 from vinea._core.dtypes import COMPLEX
 from vinea._core.spec import show_shape
 from vinea._ops import reductions
-from vinea._ops.arithmetic import abs
-from vinea._ops.casting import cast
+from vinea._ops.arithmetic import abs, clip
 from vinea._ops.comparison import isfinite, where
-from vinea._ops.complex_numbers import conj, real_part
-from vinea._ops.creation import full, indices_up_to
+from vinea._ops.complex_numbers import conj, imag_part, make_complex, real_part
+from vinea._ops.creation import indices_up_to
+from vinea._ops.gradients import stop_gradient
 from vinea._ops.grids import eye
+from vinea._ops.rounding import floor
 from vinea._ops.rules import require_rank
 from vinea._ops.shaping import along, matrix_transpose, with_shape
-from vinea._shapes import require
+from vinea._ops.slicing import pad_constant
+from vinea._ops.transcendental import log2
+from vinea._shapes import proved, require
 
 MATRIX_AXES = (-2, -1)
-# A matrix with an element within this factor of overflow is divided by it. Being a power of two, it is exact.
-_HEADROOM = 2.0**32
 
 
 def require_square(name: str, x: Any) -> None:
@@ -68,13 +69,34 @@ def or_nan(finite: Any, result: Any) -> Any:
     return where(for_each(finite, result), result, math.nan)
 
 
-def shrunk(x: Any) -> tuple[Any, Any]:
-    """Return matrices whose norms cannot overflow, and the factor that restores each."""
-    real = dtypes.real_of(x.dtype)
-    limit = 2.0 ** (1023 if real is dtypes.float64 else 127) / _HEADROOM
-    is_huge = reductions.any(abs(x) > limit, axis=MATRIX_AXES)
-    factor = where(is_huge, _HEADROOM, full((), 1, dtype=real))
-    return x * cast(for_each(1 / factor, x), x.dtype), factor
+def moderated(x: Any) -> tuple[Any, Any]:
+    """Return matrices that are neither huge nor tiny, and the power of two that restores each.
+
+    Eigen squares the elements without scaling them, and some builds of LAPACK forget to undo their own scaling.
+    """
+    limit = 400 if dtypes.real_of(x.dtype) is dtypes.float64 else 30
+    # Halved first, since the magnitude of a complex number may overflow.
+    sizes = abs(stop_gradient(x) * 0.5 if x.dtype in COMPLEX else stop_gradient(x))
+    peak = largest(sizes, (x.ndim - 2, x.ndim - 1))
+    exponent = floor(log2(where(peak == 0, 1, peak)))
+    factor = 2 ** (exponent - clip(exponent, -limit, limit))
+    return x * for_each(1 / factor, x), factor
+
+
+def restored(x: Any, factor: Any) -> Any:
+    """Undo `moderated` in a result that scales with the matrix."""
+    factor = for_each(factor, x)
+    # By parts, so that one that overflows does not make the other NaN.
+    return make_complex(real_part(x) * factor, imag_part(x) * factor) if x.dtype in COMPLEX else x * factor
+
+
+def largest(magnitudes: Any, axes: Any) -> Any:
+    """Return the largest of values that are not negative, which is 0 where there are none."""
+    for axis in axes:
+        if not proved(magnitudes.shape[axis] > 0):
+            widths = [(0, int(other == axis)) for other in range(magnitudes.ndim)]
+            magnitudes = pad_constant(magnitudes, widths, 0)
+    return reductions.max(magnitudes, axis=axes)
 
 
 def for_each(values: Any, x: Any) -> Any:

@@ -1,7 +1,7 @@
 """Norms of vectors and of matrices."""
 
 import math
-from typing import Annotated, Any
+from typing import Annotated
 
 from vinea._core.declare import op
 from vinea._core.dtypes import COMPLEX, FLOATING
@@ -9,14 +9,12 @@ from vinea._core.parameters import ArrayT, Axes, Scalar, one_of
 from vinea._core.samples import Sample
 from vinea._ops import reductions
 from vinea._ops.arithmetic import abs
-from vinea._ops.linalg.matrices import MATRIX_AXES
+from vinea._ops.linalg.matrices import MATRIX_AXES, largest
 from vinea._ops.linalg.samples import EMPTY, SQUARE, VECTOR, WIDE, WITH_NAN, ZEROS
 from vinea._ops.linalg.spectra import svdvals
 from vinea._ops.nn.similarity import length_of
 from vinea._ops.rules import reduced, require_rank
 from vinea._ops.shaping import with_shape
-from vinea._ops.slicing import pad_constant
-from vinea._shapes import proved
 from vinea.errors import ArgumentError, ShapeError
 
 _ORDERS = ("fro", "nuc", 1, -1, 2, -2, math.inf, -math.inf)
@@ -79,12 +77,3 @@ def matrix_norm(
         return with_shape(reductions.sum(svdvals(x), axis=-1), shape)
     parts = svdvals(x) if ord in (2, -2) else reductions.sum(abs(x), axis=-2 if ord in (1, -1) else -1)
     return with_shape(largest(parts, (parts.ndim - 1,)) if ord > 0 else reductions.min(parts, axis=-1), shape)
-
-
-def largest(magnitudes: Any, axes: Any) -> Any:
-    """Return the largest of values that are not negative, which is 0 where there are none."""
-    for axis in axes:
-        if not proved(magnitudes.shape[axis] > 0):
-            widths = [(0, int(other == axis)) for other in range(magnitudes.ndim)]
-            magnitudes = pad_constant(magnitudes, widths, 0)
-    return reductions.max(magnitudes, axis=axes)

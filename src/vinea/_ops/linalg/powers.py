@@ -15,8 +15,7 @@ from vinea._ops.comparison import where
 from vinea._ops.control import while_loop
 from vinea._ops.creation import widest_float
 from vinea._ops.gradients import stop_gradient
-from vinea._ops.linalg.matrices import for_each, identity_like, or_nan, require_square, screened
-from vinea._ops.linalg.norms import largest
+from vinea._ops.linalg.matrices import for_each, identity_like, largest, or_nan, require_square, screened
 from vinea._ops.linalg.primitives import FACTORED
 from vinea._ops.linalg.samples import EMPTY, SHUFFLED, TALL, ZEROS, square
 from vinea._ops.linalg.solving import inv
@@ -69,23 +68,16 @@ def matrix_exp(x: ArrayT, /) -> ArrayT:
     """
     require_square("x", x)
     matrices, finite = screened(x)
-    return or_nan(finite, exponential(matrices))
-
-
-@op(name="finite_matrix_exp", dtypes=FACTORED, samples=[Sample(_SMALL)])
-def exponential(x: ArrayT, /) -> ArrayT:
-    """Return the exponential of finite matrices: halve them, add up a short series, and square as often."""
-    require_square("x", x)
     # Each squaring doubles the error, so they are done in double precision where there is one.
     real = widest_float(x.dtype)
-    matrices = cast(x, dtypes.complex_of(real) if x.dtype in COMPLEX else real)
+    matrices = cast(matrices, dtypes.complex_of(real) if x.dtype in COMPLEX else real)
     halvings = _halvings(stop_gradient(matrices))
     # In two steps, since the whole factor may be a denormal.
     first = halvings // 2
     small = matrices * for_each(0.5**first, x) * for_each(0.5 ** (halvings - first), x)
     # For a norm up to 1, the terms left out are below the rounding error.
     series = _taylor(small, 20 if real is dtypes.float64 else 12)
-    return cast(repeated_squares(series, cast(halvings, dtypes.int32)), x.dtype)
+    return or_nan(finite, cast(repeated_squares(series, cast(halvings, dtypes.int32)), x.dtype))
 
 
 @op(dtypes=FACTORED, samples=[Sample(_SMALL, Given([0, 2], dtypes.int32))])

@@ -4,11 +4,17 @@ from collections.abc import Callable
 from typing import Any, NamedTuple
 
 from vinea._core.declare import op
-from vinea._core.dtypes import COMPLEX, FLOATING
+from vinea._core.dtypes import FLOATING
 from vinea._core.parameters import ArrayT
 from vinea._core.samples import Given, Sample
-from vinea._ops.complex_numbers import imag_part, make_complex, real_part
-from vinea._ops.linalg.matrices import for_each, hermitian, or_nan, require_square, screened, shrunk
+from vinea._ops.linalg.matrices import (
+    hermitian,
+    moderated,
+    or_nan,
+    require_square,
+    restored,
+    screened,
+)
 from vinea._ops.linalg.primitives import general_spectrum, hermitian_spectrum, singular_factors
 from vinea._ops.linalg.samples import EMPTY, SQUARE, TALL, VECTOR, WIDE, WITH_NAN, square
 from vinea.errors import ShapeError
@@ -105,12 +111,6 @@ def svdvals(x: ArrayT, /) -> ArrayT:
 def _decomposed(decompose: Callable[..., Any], x: Any, option: Any) -> list[Any]:
     """Call a primitive whose first result scales with the matrix, while the others stay as they are."""
     matrices, finite = screened(x)
-    matrices, factor = shrunk(matrices)
+    matrices, factor = moderated(matrices)
     values, *vectors = decompose(matrices, option)
-    factor = for_each(factor, values)
-    if values.dtype in COMPLEX:
-        # By parts, so that one that overflows does not make the other NaN.
-        values = make_complex(real_part(values) * factor, imag_part(values) * factor)
-    else:
-        values = values * factor
-    return [or_nan(finite, result) for result in (values, *vectors)]
+    return [or_nan(finite, result) for result in (restored(values, factor), *vectors)]

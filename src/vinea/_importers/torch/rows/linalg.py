@@ -10,9 +10,8 @@ from vinea._ops import reductions
 from vinea._ops.arithmetic import maximum
 from vinea._ops.comparison import where
 from vinea._ops.creation import full
-from vinea._ops.linalg import entries, factors, least_squares, powers, solving, spectra
-from vinea._ops.linalg.matrices import adjoint, hermitian, identity_like
-from vinea._ops.linalg.norms import largest
+from vinea._ops.linalg import entries, factors, powers, solving, spectra
+from vinea._ops.linalg.matrices import adjoint, hermitian, identity_like, largest
 from vinea._ops.shaping import expand_dims, matrix_transpose, squeeze, stretched
 from vinea._ops.transcendental import log
 from vinea._shapes import sym_max
@@ -93,18 +92,6 @@ def solve_triangular(a: Any, b: Any, upper: bool, left: bool = True, unitriangul
 def cholesky_solve(b: Any, factor: Any, upper: bool) -> Any:
     lower = adjoint(factor) if upper else factor
     return solve_triangular(adjoint(lower), solve_triangular(lower, b, False), True)
-
-
-@row("linalg_lstsq")
-def lstsq(a: Any, b: Any, rcond: float | None, driver: str | None) -> Any:
-    if driver not in (None, "gelsy"):
-        raise UnsupportedError(
-            f"the shapes that the driver {driver!r} returns depend on values; use the default"
-        )
-    as_vectors = _holds_vectors(a, b)
-    result = least_squares.lstsq(a, expand_dims(b, -1) if as_vectors else b, rtol=rcond)
-    solution, nothing = result.solution, _nothing(dtypes.real_of(a.dtype))
-    return squeeze(solution, -1) if as_vectors else solution, nothing, result.rank, nothing
 
 
 def _floor(x: Any, values: Any, atol: Any, rtol: Any) -> Any:
