@@ -220,6 +220,7 @@ DIFFERENTIATED = {
     "eigvalsh": (linalg.eigvalsh, SQUARE),
     "eig": (lambda x: vn.sum(vn.abs(linalg.eig(x).eigenvectors) ** 4, axis=-1), SQUARE),
     "eigvals": (lambda x: vn.sum(linalg.eigvals(x) ** 3, axis=-1), SQUARE),
+    "powers": (lambda x: [(x + 1) ** x, linalg.matrix_power(x, -3)], SQUARE),
     "pinv": (linalg.pinv, TALL),
     "lstsq": (lambda x: linalg.lstsq(x, x * x)[:2], TALL),
     "norms": (

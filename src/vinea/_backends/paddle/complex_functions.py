@@ -8,6 +8,7 @@ from paddle import _C_ops as native
 from vinea._backends.paddle import transcendental as real_functions
 from vinea._backends.paddle.backend import kernel
 from vinea._backends.paddle.elementwise import equal, equal_complex
+from vinea._backends.paddle.tangents import attached
 from vinea._backends.paddle.tensors import Tensor, aligned, constant, may_hold, select
 from vinea._core.dtypes import COMPLEX
 from vinea._ops import arithmetic, transcendental
@@ -84,10 +85,22 @@ def divide(x1: Tensor, x2: Tensor) -> Tensor:
     )
 
 
-@kernel(arithmetic.pow, dtypes=COMPLEX)
-def pow(x1: Tensor, x2: Tensor) -> Tensor:
+def _power(base: Tensor, exponent: Tensor) -> Tensor:
     # Paddle takes exp(x2 * log(x1)), which loses digits in single precision and makes 0 ** 0 NaN.
-    base, exponent = aligned(native.cast(x1, paddle.complex128), native.cast(x2, paddle.complex128))
     zero = constant(0, base)
     trivial = native.bitwise_and(equal_complex(base, zero), equal_complex(exponent, zero))
-    return native.cast(native.elementwise_pow(select(trivial, constant(1, base), base), exponent), x1.dtype)
+    return native.elementwise_pow(select(trivial, constant(1, base), base), exponent)
+
+
+@kernel(arithmetic.pow, dtypes=COMPLEX)
+def pow(x1: Tensor, x2: Tensor) -> Tensor:
+    base, exponent = aligned(native.cast(x1, paddle.complex128), native.cast(x2, paddle.complex128))
+    z, n = base.detach(), exponent.detach()
+    result = _power(z, n)
+    if not (base.stop_gradient and exponent.stop_gradient):
+        # Paddle's own gradient is wrong.
+        zero, one = constant(0, z), constant(1, z)
+        slope = n * _power(z, select(equal_complex(n, zero), zero, n - one))
+        growth = result * native.log(select(equal_complex(z, zero), one, z))
+        result = attached(result, slope * base + growth * exponent)
+    return native.cast(result, x1.dtype)

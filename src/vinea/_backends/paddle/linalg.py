@@ -7,7 +7,7 @@ from typing import Any
 import paddle
 from paddle import _C_ops as native
 
-from vinea._backends.paddle import linalg_tangents as tangents
+from vinea._backends.paddle import tangents
 from vinea._backends.paddle.backend import kernel
 from vinea._backends.paddle.elementwise import equal
 from vinea._backends.paddle.movement import slice_axis
@@ -184,14 +184,12 @@ def log_determinant(x: Tensor) -> Tensors:
     packed, pivots, _ = native.lu(_stacked(x), True)
     diagonal = _diagonal(packed)
     sizes = native.abs(diagonal)
-    phases = diagonal / native.cast(
-        select(equal(sizes, _real_zero(x)), constant(1, sizes), sizes), x.dtype
-    )
+    phases = diagonal / native.cast(select(equal(sizes, _real_zero(x)), constant(1, sizes), sizes), x.dtype)
     # Pivots count from 1, and each exchange of rows turns the sign.
     in_place = native.equal(native.cast(pivots, paddle.int64), positions(x.shape[-1], x.place) + 1)
     sign = native.prod(select(in_place, phases, -phases).detach(), [1], False, False)
     if x.is_complex() and not diagonal.stop_gradient:
-        # The gradient of a complex product is wrong in Paddle, so the sign gets that of its angle.
+        # A complex sign turns with the sum of the pivots' angles.
         angle = native.sum(native.angle(diagonal), [1], sizes.dtype, False)
         sign = tangents.attached(sign, sign * native.complex(constant(0, angle, angle.shape), angle))
     return _unstacked([sign, native.sum(native.log(sizes), [1], sizes.dtype, False)], x)

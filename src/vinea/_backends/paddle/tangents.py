@@ -1,4 +1,4 @@
-"""First derivatives of factorisations, where Paddle's operators get them wrong or fail.
+"""First derivatives, mostly of factorisations, where Paddle's operators get them wrong or fail.
 
 Each is written as the change that a change of the matrices makes. That is linear, so Paddle transposes it.
 All tensors are stacks with one leading axis.
