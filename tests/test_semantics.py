@@ -21,8 +21,12 @@ def xp(backend):
 
 def strided(xp, array):
     """Return `array` as a view of every other element of the framework's own memory, where it has views."""
-    doubled = xp.asarray(np.repeat(array, 2, axis=-1))
-    return xp.asarray(doubled.native[..., 1::2]) if doubled.backend != "jax" else xp.asarray(array)
+    if xp.asarray(array).backend in ("jax", "tensorflow"):
+        return xp.asarray(array)
+    doubled = xp.asarray(np.stack([array, array], axis=-1))
+    # Paddle cannot slice beyond six axes, but it can be given strides.
+    steps = [2 * math.prod(array.shape[axis + 1 :]) for axis in range(array.ndim)]
+    return vn.as_strided(doubled, array.shape, steps, 1)
 
 
 def variants(xp, array):
@@ -165,7 +169,16 @@ def test_jax_without_64_bits():
 @pytest.mark.parametrize(("dtype", "big"), [("int32", 2**24 + 1), ("int64", 2**53 + 1)])
 def test_integer_arithmetic_is_exact(xp, dtype, big):
     x, one = xp.asarray([[big]], dtype=dtype), xp.ones((1, 1), dtype=dtype)
-    for found in (x @ one, x * 1, x + 0, x // 1, x**1, x % (big + 1), xp.clip(x, 0, big), xp.full_like(x, big)):
+    for found in (
+        x @ one,
+        x * 1,
+        x + 0,
+        x // 1,
+        x**1,
+        x % (big + 1),
+        xp.clip(x, 0, big),
+        xp.full_like(x, big),
+    ):
         same(found, [[big]])
     same(x > big - 1, [[True]])
     matrix = RANDOM.integers(-big, big, (70, 70)).astype(dtype)
@@ -282,11 +295,12 @@ def test_awkward_memory_never_reaches_a_framework(xp):
             same(x * x, source * source)
 
 
-def test_a_vinea_array_may_be_given_to_paddles_to_static():
+def test_paddles_to_static_never_gets_a_wrapper(monkeypatch):
     import paddle
 
-    x = vn.asarray([1.0, 2.0], backend="paddle")
-    same(vn.asarray(paddle.jit.to_static(lambda x: x * 2)(x)), [2, 4])
+    monkeypatch.setattr(paddle.jit, "to_static", lambda *args, **kwargs: pytest.fail("to_static was called"))
+    run = vn.export(lambda x: x * 2, (np.ones(2, "float32"),)).to("paddle")
+    same(vn.asarray(run(vn.asarray([1.0, 2.0], backend="paddle"))), [2, 4])
 
 
 @pytest.mark.parametrize("dtype", ["uint8", "uint16", "uint32", "uint64"])

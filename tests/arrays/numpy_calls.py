@@ -36,7 +36,10 @@ CALLS = {
     "ufuncs": [
         *[f"np.{name}(n)" for name in _UNARY.split()],
         *[f"np.{name}(n, g[::-1])" for name in _BINARY.split()],
-        *[f"np.{name}(p)" for name in ["sqrt", "log", "log2", "log10", "log1p", "arcsin", "arccos", "arctanh"]],
+        *[
+            f"np.{name}(p)"
+            for name in ["sqrt", "log", "log2", "log10", "log1p", "arcsin", "arccos", "arctanh"]
+        ],
         *[f"np.bitwise_{name}(i, k)" for name in ["and", "or", "xor", "left_shift", "right_shift"]],
         *[f"special.{name}(p)" for name in _SPECIAL.split()],
         *_lines("""
@@ -44,7 +47,7 @@ CALLS = {
         np.fmod(i, 4) ; np.fmod(i, -4) ; np.fmod(7.5, p) ; np.reciprocal(k + 1) ; np.heaviside(n, 0.1)
         np.matmul(a, q) ; np.vecdot(z, a) ; np.vecdot(a, b, axis=0) ; np.matvec(t, v) ; np.vecmat(z, q)
         special.xlogy(k * 1.0, p[0] * k) ; special.xlog1py(k * 1.0, p) ; special.entr(n) ; special.xlogy(0, g * g)
-        np.add(a, [0.1, 0.2, 0.3, 0.4]) ; np.add(i, i, dtype=float) ; np.divide(i, 3, dtype="f8")
+        np.add(a, [0.1, 0.2, 0.3, 0.4]) ; np.add(i, i, dtype=float) ; np.add(v[0], [1e300, 1]) ; np.divide(i, 3, dtype="f8")
         np.less(a, 0.1, dtype=bool) ; np.add(m, m, dtype=int) ; np.exp(a, dtype=np.float32)
         np.ones(4) + a ; np.ones((2, 3)) @ a ; np.arange(4) == k ; np.float64(0.1) * a ; 2 ** a ; divmod(i, 4)
         np.float64(0.1) * a.astype("float32") < 0 ; np.float32(2) < a ; np.arange(4.0).clip(a, None)
@@ -145,6 +148,26 @@ CALLS = {
         np.array_equal(a, v) ; np.diff(a, 2) ; np.diff(a, 1, 0, 0.1) ; np.ediff1d(a, 1, [2, 3]) ; np.trapezoid(a)
         np.trapezoid(a, v) ; np.trapezoid(a, b, axis=0) ; np.gradient(a) ; np.gradient(a, 0.1, axis=1)
         np.gradient(a, 2, np.cumsum(p[0])) ; np.unwrap(u * 9) ; np.unwrap(a * 3, axis=0, period=2.0)
+    """),
+    "statistics": _lines("""
+        np.median(a) ; np.median(t, (0, 2), None, True, True) ; np.nanmedian(g, 1) ; np.nanargmax(g, 0)
+        np.nanargmin(g) ; np.nansum(g, 1) ; np.nansum(g, where=m, initial=1) ; np.nanprod(g, 0, keepdims=True)
+        np.nanmean(g, 0) ; np.nanmean(g, where=m) ; np.nanvar(g, 1, ddof=2) ; np.nanstd(g) ; np.nanstd(g, 0, mean=v)
+        np.nanmax(g, 1) ; np.nanmin(g, 0, where=m, initial=1) ; np.nancumsum(g) ; np.nancumprod(g, 1) ; np.nansum(i)
+        np.quantile(a, 0.3) ; np.quantile(a, p[0], 1, method="nearest") ; np.percentile(a, [10, 33.3], 0)
+        np.percentile(a, k * 10.0 ** np.ones(4), keepdims=True) ; np.nanquantile(g, [0.1], 1) ; np.nanpercentile(g, 70)
+        np.cov(a) ; np.cov(a, b, False, True) ; np.cov(v[None]) ; np.cov(a, ddof=2, fweights=k, aweights=p[0])
+        np.corrcoef(a) ; np.corrcoef(v, p[0]) ; np.bincount(k, v, 5) ; np.bincount(m[0]) ; np.histogram(a, 3)
+        np.histogram(a, [-1, 0.1, 2], density=True, weights=p) ; np.histogram_bin_edges(a, 2, (0, 0.1))
+    """),
+    "extras": _lines("""
+        np.einsum("ij,kj", a, b) ; np.einsum(t, [0, 1, 2], [0.1, 1, 2, 3], [2], [1, 0], optimize=True)
+        np.einsum("ij->j", i, dtype=float) ; np.einsum("ii->i", q, out=v), v ; np.pad(a, 1)
+        np.pad(u, (2, 9), "reflect")
+        np.pad(a, ((1, 0), (0, 2)), constant_values=0.1) ; np.pad(a, 2, "mean", stat_length=2) ; np.isclose(a, a[0])
+        np.isclose(g, g + 0.01, 0.01, 0, True) ; np.allclose(a, a + 1e-9) ; np.allclose(a, 0) ; np.sinc(a)
+        np.nan_to_num(n, posinf=9) ; np.nan_to_num(g, False, 0.1), g ; np.interp(a, [0, 0.1, 1], [0.1, 3, 2], left=-1)
+        np.interp(0.1, np.sort(v), v) ; np.gcd(i, 15) ; np.lcm.reduce(k + 2)
     """),
     "linalg": _lines("""
         np.linalg.cholesky(q @ q.T, upper=True) ; np.linalg.cross(a, b, axis=0) ; np.linalg.det(q) ; np.linalg.inv(q)

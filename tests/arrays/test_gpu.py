@@ -32,7 +32,12 @@ def test_ops_and_creation_follow_the_device(name):
 def test_to_device_goes_both_ways(name):
     x = vn.asarray(VALUES, backend=name, device="cpu").to_device("gpu:0")
     back = x.to_device("cpu")
-    assert (x.device, back.device, (back + 1).device, back.tolist()) == ("gpu:0", "cpu", "cpu", VALUES.tolist())
+    assert (x.device, back.device, (back + 1).device, back.tolist()) == (
+        "gpu:0",
+        "cpu",
+        "cpu",
+        VALUES.tolist(),
+    )
     with pytest.raises(vn.BackendError, match="copy=False"):
         vn.to_backend(x, "numpy", copy=False)
 

@@ -93,7 +93,10 @@ def test_gradients_pass_through_numpy_code():
         return np.sum(np.sin(vn.asarray(x)) * np.arange(3, dtype="float32")).native
 
     point = np.array([0.1, 0.2, 0.3], "float32")
-    for found in (torch.func.grad(loss)(torch.tensor(point)), jax.jit(jax.grad(loss))(jax.numpy.asarray(point))):
+    for found in (
+        torch.func.grad(loss)(torch.tensor(point)),
+        jax.jit(jax.grad(loss))(jax.numpy.asarray(point)),
+    ):
         np.testing.assert_allclose(found, np.cos(point) * [0, 1, 2], rtol=1e-6)
 
 
@@ -112,13 +115,35 @@ def test_the_usual_methods_pass_torch_compile():
 @pytest.mark.parametrize(
     "view",
     [
-        *("x.reshape(-1)", "x.ravel()", "x.flatten()", "x.copy()", "x.transpose(2, 0, 1)", "x.swapaxes(0, 1)"),
+        *(
+            "x.reshape(-1)",
+            "x.ravel()",
+            "x.flatten()",
+            "x.copy()",
+            "x.transpose(2, 0, 1)",
+            "x.swapaxes(0, 1)",
+        ),
         *("x.transpose().reshape(-1)", "x[:, :2].reshape(-1)", "x[:, :2].reshape(2, 8)", "x[1].ravel()"),
-        *("x[..., ::2].reshape(-1)", "x[..., ::2].ravel()", "x[:, :2].reshape(-1).reshape(4, 4)[::2].reshape(-1)"),
+        *(
+            "x[..., ::2].reshape(-1)",
+            "x[..., ::2].ravel()",
+            "x[:, :2].reshape(-1).reshape(4, 4)[::2].reshape(-1)",
+        ),
         *("x[:, :2].reshape(-1)[::2].reshape(2, 4)", "x[:, :1].squeeze()", "x.real", "x.imag[0].reshape(-1)"),
-        *("np.moveaxis(x, 0, -1)", "np.flip(x, 1)", "np.rot90(x)", "np.split(x, 2)[1]", "np.expand_dims(x, 0)"),
+        *(
+            "np.moveaxis(x, 0, -1)",
+            "np.flip(x, 1)",
+            "np.rot90(x)",
+            "np.split(x, 2)[1]",
+            "np.expand_dims(x, 0)",
+        ),
         *("np.atleast_3d(x)", "np.hstack([x])", "np.sum(x, axis=())", "np.take(x, 0, 0)", "np.positive(x)"),
-        *("x.astype(complex, copy=False)", "x.astype(complex)", "np.diff(x, 1)", "np.reshape(x, (4, 6), 'F')"),
+        *(
+            "x.astype(complex, copy=False)",
+            "x.astype(complex)",
+            "np.diff(x, 1)",
+            "np.reshape(x, (4, 6), 'F')",
+        ),
     ],
 )
 def test_a_write_shows_exactly_where_it_does_in_numpy(view):
@@ -171,7 +196,11 @@ def test_a_write_that_depends_on_symbolic_sizes_is_refused():
         ("np.split(u, 2)", vn.ShapeError, "equal parts"),
         ("np.delete(u, 7)", vn.IndexingError, "out of range"),
         ("np.average(v, weights=v * 0)", vn.ArgumentError, "add up to zero"),
-        ("np.add(v, vn.asarray(v, backend='torch')) + vn.asarray(v, backend='paddle')", vn.BackendError, "both"),
+        (
+            "np.add(v, vn.asarray(v, backend='torch')) + vn.asarray(v, backend='paddle')",
+            vn.BackendError,
+            "both",
+        ),
     ],
 )
 def test_what_cannot_be_honoured_is_refused(call, error, words):

@@ -74,7 +74,11 @@ def test_an_array_is_a_pytree_for_each_framework():
     def loss(x):
         return vn.sum(x * x).native
 
-    for name, tree_map in [("jax", jax.tree.map), ("torch", _pytree.tree_map), ("tensorflow", tf.nest.map_structure)]:
+    for name, tree_map in [
+        ("jax", jax.tree.map),
+        ("torch", _pytree.tree_map),
+        ("tensorflow", tf.nest.map_structure),
+    ]:
         result = tree_map(lambda leaf: leaf + leaf, {"x": vn.asarray([1.0, 2.0], backend=name)})["x"]
         assert (result.backend, result.tolist()) == (name, [2, 4])
     for name, grad in [("jax", jax.grad), ("torch", torch.func.grad)]:

@@ -1,5 +1,6 @@
 """Moving arrays between frameworks and devices."""
 
+import functools
 import itertools
 
 import numpy as np
@@ -50,14 +51,26 @@ def sources(backend, dtype):
         yield "offset", x[1:], array[1:]
 
 
+@functools.cache
+def cached_sources(backend, dtype):
+    return list(sources(backend, dtype))
+
+
+def memory(x):
+    try:
+        return vn.to_backend(x, "numpy", copy=False)
+    except vn.BackendError:
+        return np.empty(0)
+
+
 def shares(first, second):
-    return np.shares_memory(vn.to_numpy(first), vn.to_numpy(second))
+    return np.shares_memory(memory(first), memory(second))
 
 
 @pytest.mark.parametrize(("source", "target"), PAIRS)
 def test_every_dtype_and_layout_arrives(source, target):
     for dtype in get_backend(source).dtypes & get_backend(target).dtypes:
-        for name, x, wanted in sources(source, dtype.name):
+        for name, x, wanted in cached_sources(source, dtype.name):
             for copy in (None, True, False):
                 case = f"{dtype}, {name}, copy={copy}"
                 try:
@@ -82,8 +95,11 @@ def test_memory_is_shared_only_where_no_write_can_break_a_promise(source, target
     assert shares(x, moved) == (both_mutable or neither or target == "numpy")
     if target == "numpy":
         assert moved.flags.writeable == (source in MUTABLE)
-    # Asked to, every pair shares aligned memory.
-    assert shares(x, vn.to_backend(x, target, copy=False))
+    if target == "paddle" and source not in MUTABLE:
+        with pytest.raises(vn.BackendError, match="writable"):
+            vn.to_backend(x, target, copy=False)
+    else:
+        assert shares(x, vn.to_backend(x, target, copy=False))
 
 
 @pytest.mark.parametrize(("source", "target"), PAIRS)
@@ -91,6 +107,17 @@ def test_a_result_outlives_its_source(source, target):
     moved = vn.to_backend(vn.to_backend(values("int32", (50_000,)), source, copy=True), target)
     overwriting = [np.full(50_000, -1, "int32") for _ in range(4)]
     np.testing.assert_array_equal(vn.to_numpy(moved), np.arange(len(overwriting[0])))
+
+
+def test_shared_memory_survives_donation_and_assignment():
+    import jax
+    import tensorflow as tf
+
+    x = vn.to_backend(values("float32", (64,)), "jax")
+    moved = vn.to_backend(x, "tensorflow")
+    tf.Variable(vn.to_backend(x, "tensorflow")).assign_add(tf.ones(64))
+    assert jax.jit(lambda x: x + 1, donate_argnums=0)(x)[1] == 2
+    np.testing.assert_array_equal(moved, np.arange(64))
 
 
 def test_a_nest_keeps_its_structure_and_its_wrappers(backend):
@@ -130,9 +157,9 @@ def test_devices(backend):
 
 def test_out_takes_a_tuple_for_several_results(backend):
     xp = vn.namespace(backend)
-    x, outs = xp.asarray([3, 1, 3]), (xp.zeros(2, dtype="int64"), xp.zeros(2, dtype="int64"))
+    x, outs = xp.asarray([[1, 2], [3, 4]]), (xp.asarray([0, 0]), xp.asarray([0, 0]))
     with pytest.raises(vn.ShapeError, match="out has"):
-        vn.unique_counts(x, out=(outs[0], x))
+        vn.unstack(x, out=(outs[0], x))
     assert outs[0].tolist() == [0, 0]
-    assert vn.unique_counts(x, out=outs).counts is outs[1]
-    assert [out.tolist() for out in outs] == [[1, 3], [1, 2]]
+    assert vn.unstack(x, out=outs)[1] is outs[1]
+    assert [out.tolist() for out in outs] == x.tolist()

@@ -43,7 +43,10 @@ def lda(x, y):
 
 
 def logsumexp(x, y):
-    return [special.logsumexp(x * 300), *special.logsumexp(x, axis=1, b=x[::-1], return_sign=True, keepdims=True)]
+    return [
+        special.logsumexp(x * 300),
+        *special.logsumexp(x, axis=1, b=x[::-1], return_sign=True, keepdims=True),
+    ]
 
 
 def zscore(x, y):
@@ -92,11 +95,21 @@ def failure(client, backend):
             found = client(vn.asarray(DATA, backend=backend), vn.asarray(LABELS, backend=backend))
         for place, (got, want) in enumerate(zip(found, wanted, strict=True)):
             assert isinstance(got, vn.Array) and got.backend == backend, f"result {place} is {got!r}"
-            np.testing.assert_allclose(vn.to_numpy(got), want, 1e-7, 1e-9, err_msg=f"result {place}", strict=True)
+            np.testing.assert_allclose(
+                vn.to_numpy(got), want, 1e-7, 1e-9, err_msg=f"result {place}", strict=True
+            )
     except Exception:
         return traceback.format_exc()
     return None
 
 
 if __name__ == "__main__":
-    print(json.dumps({f"{client.__name__} {name}": failure(client, name) for name in sys.argv[1:] for client in CLIENTS}))
+    print(
+        json.dumps(
+            {
+                f"{client.__name__} {name}": failure(client, name)
+                for name in sys.argv[1:]
+                for client in CLIENTS
+            }
+        )
+    )

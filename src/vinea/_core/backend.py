@@ -5,6 +5,7 @@ import copy
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from types import SimpleNamespace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -228,6 +229,12 @@ def aligned_copy(array: NumpyArray) -> NumpyArray:
     result: NumpyArray = np.ndarray(array.shape, array.dtype, memory, -memory.ctypes.data % ALIGNMENT)
     result[...] = array
     return result
+
+
+def writable_alias(array: NumpyArray) -> NumpyArray:
+    """Return the same memory without its read-only flag, for a reader that refuses the flag."""
+    interface = {**array.__array_interface__, "data": (array.ctypes.data, False)}
+    return np.asarray(SimpleNamespace(__array_interface__=interface, owner=array)).view(array.dtype)
 
 
 def unreadable(wanted: str) -> TracingError:

@@ -11,6 +11,7 @@ from vinea._numpy import (  # noqa: F401
     reductions,
     selecting,
     shaping,
+    statistics,
 )
 from vinea._numpy.table import run_function
 from vinea._numpy.ufunc_calls import run_ufunc

@@ -8,7 +8,7 @@ import numpy as np
 import vinea as vn
 from vinea._core import dtypes
 from vinea._core.parameters import as_axis, as_int, as_shape
-from vinea._numpy.operands import Array, Arrays, Operands, converted
+from vinea._numpy.operands import Array, Arrays, Operands, converted, uncovered
 from vinea._numpy.shaping import at_least
 from vinea._numpy.table import covers
 from vinea._ops.casting import cast
@@ -161,3 +161,19 @@ def insert(arr: Array, obj: Any, values: Array, axis: int | None = None) -> Any:
     return vn.take(
         vn.concat([stretched(values, replaced(arr.shape, axis, count)), arr], axis=axis), order, axis=axis
     )
+
+
+@covers(np.pad)
+def pad(
+    array: Array,
+    pad_width: Any,
+    mode: Any = "constant",
+    constant_values: Any = None,
+    end_values: Any = None,
+    stat_length: Any = None,
+    reflect_type: Any = None,
+) -> Any:
+    if callable(mode):
+        raise uncovered("pad with a function as its mode")
+    options = {"end_values": end_values, "stat_length": stat_length, "reflect_type": reflect_type}
+    return vn.pad(array, pad_width, mode, constant_values=constant_values, **options)

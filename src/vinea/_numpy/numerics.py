@@ -8,7 +8,7 @@ import numpy as np
 import vinea as vn
 from vinea._core import dtypes
 from vinea._core.parameters import as_axes, as_int
-from vinea._numpy.operands import Array, Operand, converted, uncovered
+from vinea._numpy.operands import Array, Operand, converted, uncovered, write_out
 from vinea._numpy.table import covers
 from vinea._numpy.ufuncs import floating
 from vinea._ops.casting import cast
@@ -70,6 +70,30 @@ def array_equal(a1: Array, a2: Array, equal_nan: bool = False) -> Any:
     if a1.shape != a2.shape:
         return False
     return verdict(vn.all((a1 == a2) | (vn.isnan(a1) & vn.isnan(a2)) if equal_nan else a1 == a2))
+
+
+@covers(np.isclose)
+def isclose(a: Operand, b: Operand, rtol: Any = 1e-5, atol: Any = 1e-8, equal_nan: bool = False) -> Any:
+    return vn.isclose(a, b, rtol, atol, equal_nan)
+
+
+@covers(np.allclose)
+def allclose(a: Operand, b: Operand, rtol: Any = 1e-5, atol: Any = 1e-8, equal_nan: bool = False) -> Any:
+    return verdict(vn.allclose(a, b, rtol, atol, equal_nan))
+
+
+@covers(np.nan_to_num, views=True)
+def nan_to_num(x: Array, copy: bool = True, nan: Any = 0.0, posinf: Any = None, neginf: Any = None) -> Any:
+    result = vn.nan_to_num(x, nan=nan, posinf=posinf, neginf=neginf)
+    return result if copy else write_out([result], [x])[0]
+
+
+covers(np.sinc)(lambda x: vn.sinc(x))
+
+
+@covers(np.interp)
+def interp(x: Operand, xp: Array, fp: Array, left: Any = None, right: Any = None, period: Any = None) -> Any:
+    return vn.interp(x, xp, fp, left, right, period)
 
 
 @covers(np.diff)

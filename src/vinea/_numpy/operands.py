@@ -43,11 +43,11 @@ class Operands(Scope):
             return value
         if backend_of(value) is not None:
             return wrap(adopt(value, self.backend, self.like))
-        array = vn.asarray(value)
-        if array.dtype in dtypes.FLOATING and self._has_doubles():
+        items = leaves(value)
+        if any([scalar_dtype(item) in dtypes.FLOATING for item in items]) and self._has_doubles():
             # Python's floats must not be rounded to float32 on their way to meet float64.
-            return vn.asarray(value, dtype=dtypes.promote(array.dtype, dtypes.float64))
-        return array
+            return vn.asarray(value, dtype=vn.result_type(dtypes.float64, *items))
+        return vn.asarray(value)
 
     def arrays(self, values: Any) -> list[Any]:
         return [self.array(value) for value in values]

@@ -6,11 +6,11 @@ import numpy as np
 
 import vinea as vn
 from vinea._core import dtypes
-from vinea._numpy.operands import Array, Arrays
+from vinea._numpy.operands import Array, Arrays, Operands, converted
 from vinea._numpy.shaping import at_least
 from vinea._numpy.table import covers
 from vinea._ops.rules import require_rank
-from vinea._ops.shaping import flat, with_shape
+from vinea._ops.shaping import flat
 from vinea._ops.slicing import pad_constant, sliding_windows
 from vinea._shapes import require
 from vinea.errors import ArgumentError
@@ -54,12 +54,7 @@ def multi_dot(arrays: Arrays) -> Any:
 
 @covers(np.kron)
 def kron(a: Array, b: Array) -> Any:
-    rank = max(a.ndim, b.ndim)
-    left, right = [(*[1] * (rank - x.ndim), *x.shape) for x in (a, b)]
-    spread = with_shape(a, [n for size in left for n in (size, 1)]) * with_shape(
-        b, [n for size in right for n in (1, size)]
-    )
-    return with_shape(spread, [first * second for first, second in zip(left, right, strict=True)])
+    return vn.kron(a, b)
 
 
 @covers(np.cross)
@@ -67,11 +62,21 @@ def cross(
     a: Array, b: Array, axisa: int = -1, axisb: int = -1, axisc: int = -1, axis: int | None = None
 ) -> Any:
     axisa, axisb, axisc = (axisa, axisb, axisc) if axis is None else (axis, axis, axis)
-    a, b = vn.moveaxis(a, axisa, -1), vn.moveaxis(b, axisb, -1)
-    for x in (a, b):
-        require(x.shape[-1] == 3, lambda: "a cross product needs vectors of size 3")
-    turned = a * vn.roll(b, -1, axis=-1) - vn.roll(a, -1, axis=-1) * b
-    return vn.moveaxis(vn.roll(turned, -1, axis=-1), -1, axisc)
+    return vn.moveaxis(vn.linalg.cross(vn.moveaxis(a, axisa, -1), vn.moveaxis(b, axisb, -1)), -1, axisc)
+
+
+@covers(np.einsum)
+def einsum(*operands: Any, dtype: Any = None, casting: str = "safe") -> Any:
+    # Arrays follow the subscripts, or each is followed by its own.
+    count = len(operands)
+    places = range(1, count) if isinstance(operands[0], str) else range(0, count - 1, 2)
+    scope = Operands(operands)
+    return vn.einsum(
+        *[
+            converted(scope.array(x), dtype, casting) if place in places else x
+            for place, x in enumerate(operands)
+        ]
+    )
 
 
 @covers(np.convolve)

@@ -100,7 +100,7 @@ def every(a: Array, axis: Any = None, keepdims: bool = False, where: Array = Non
     return vn.all(masked(a, where, 1), axis=axis, keepdims=keepdims)
 
 
-def plain(function: Any, op: Any) -> None:
+def cover_plain(function: Any, op: Any) -> None:
     """Cover a function that takes what the standard's reductions take."""
 
     @covers(function)
@@ -108,9 +108,9 @@ def plain(function: Any, op: Any) -> None:
         return op(a, axis=axis, keepdims=keepdims)
 
 
-plain(np.argmax, vn.argmax)
-plain(np.argmin, vn.argmin)
-plain(np.count_nonzero, vn.count_nonzero)
+cover_plain(np.argmax, vn.argmax)
+cover_plain(np.argmin, vn.argmin)
+cover_plain(np.count_nonzero, vn.count_nonzero)
 
 
 def averaged(a: Any, dtype: Any) -> tuple[Any, Any]:
@@ -128,14 +128,16 @@ def _count(a: Any, axis: Any, keepdims: bool, where: Any) -> Any:
 
 
 @covers(np.mean)
-def _mean(a: Array, axis: Any = None, dtype: Any = None, keepdims: bool = False, where: Array = None) -> Any:
+def mean_of(
+    a: Array, axis: Any = None, dtype: Any = None, keepdims: bool = False, where: Array = None
+) -> Any:
     a, result = averaged(a, dtype)
     if where is None:
         return cast(vn.mean(a, axis=axis, keepdims=keepdims), result)
     return cast(total(a, axis, None, keepdims, where=where) / _count(a, axis, keepdims, where), result)
 
 
-def _spread(root: bool) -> Any:
+def spread(root: bool) -> Any:
     def run(
         a: Array,
         axis: Any = None,
@@ -154,17 +156,17 @@ def _spread(root: bool) -> Any:
             variance = vn.var(a, axis=axis, correction=ddof, keepdims=keepdims)
         else:
             where = truth(True if where is None else where)
-            centre = _mean(a, axis, None, True, where) if mean is None else mean
+            centre = mean_of(a, axis, None, True, where) if mean is None else mean
             squares = total(vn.square(abs(a - centre)), axis, None, keepdims, where=where)
-            variance = squares / vn.maximum(_count(a, axis, keepdims, where) - ddof, 0)
+            freedom = _count(a, axis, keepdims, where) - ddof
+            variance = squares / vn.where(freedom > 0, freedom, vn.nan)
         return cast(vn.sqrt(variance) if root else variance, dtypes.real_of(result))
 
     return run
 
 
-mean = _mean
-variance = covers(np.var)(_spread(root=False))
-deviation = covers(np.std)(_spread(root=True))
+covers(np.var)(spread(root=False))
+covers(np.std)(spread(root=True))
 
 
 @covers(np.average)
@@ -193,8 +195,8 @@ def _running(op: Any) -> Any:
     return run
 
 
-cumsum = covers(np.cumsum)(_running(vn.cumulative_sum))
-cumprod = covers(np.cumprod)(_running(vn.cumulative_prod))
+covers(np.cumsum)(_running(vn.cumulative_sum))
+covers(np.cumprod)(_running(vn.cumulative_prod))
 
 
 @covers(np.cumulative_sum)

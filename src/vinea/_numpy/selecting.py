@@ -23,8 +23,8 @@ from vinea._ops.casting import cast
 from vinea._ops.checks import checked_indices
 from vinea._ops.methods import useful_bounds
 from vinea._ops.rules import require_rank
-from vinea._ops.shaping import along, flat, with_shape
-from vinea._shapes import require, sym_max, sym_min
+from vinea._ops.shaping import along, flat
+from vinea._shapes import require, sym_min
 from vinea.errors import ArgumentError
 
 
@@ -109,12 +109,7 @@ def extract(condition: Array, arr: Array) -> Any:
 @covers(np.diagonal)
 def diagonal(a: Array, offset: int = 0, axis1: int = 0, axis2: int = 1) -> Any:
     require_rank("the array", a, 2)
-    a = vn.moveaxis(a, (axis1, axis2), (-2, -1))
-    rows, columns = a.shape[-2:]
-    top, left = max(-offset, 0), max(offset, 0)
-    count = sym_max(sym_min(rows - top, columns - left), 0)
-    places = vn.arange(count) * (columns + 1) + (top * columns + left)
-    return vn.take(with_shape(a, (*a.shape[:-2], rows * columns)), places, axis=-1)
+    return vn.linalg.diagonal(vn.moveaxis(a, (axis1, axis2), (-2, -1)), offset=offset)
 
 
 @covers(np.trace)
@@ -124,15 +119,12 @@ def trace(a: Array, offset: int = 0, axis1: int = 0, axis2: int = 1, dtype: Any 
 
 @covers(np.diagflat)
 def diagflat(v: Array, k: int = 0) -> Any:
-    zeros = vn.zeros(abs(k), dtype=v.dtype)
-    columns = vn.concat([zeros, flat(v)] if k > 0 else [flat(v), zeros])
-    return vn.where(vn.eye(columns.size, k=k, dtype=dtypes.bool_), columns, vn.zeros((), dtype=v.dtype))
+    return vn.diag(flat(v), k)
 
 
 @covers(np.diag)
 def diag(v: Array, k: int = 0) -> Any:
-    require_rank("the array", v, 1, 2)
-    return diagflat(v, k) if v.ndim == 1 else diagonal(v, k)
+    return vn.diag(v, k)
 
 
 @covers(np.unravel_index)

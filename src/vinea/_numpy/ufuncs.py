@@ -17,7 +17,7 @@ _SAME_NAME = """
     add subtract multiply divide floor_divide remainder negative positive square sqrt sign signbit copysign
     maximum minimum nextafter hypot logaddexp exp expm1 log log1p log2 log10 sin cos tan sinh cosh tanh
     floor ceil trunc isfinite isinf isnan equal not_equal less less_equal greater greater_equal clip matmul
-    bitwise_and bitwise_or bitwise_xor logical_and logical_or logical_xor logical_not vecdot
+    bitwise_and bitwise_or bitwise_xor logical_and logical_or logical_xor logical_not vecdot gcd lcm
 """
 
 
@@ -83,12 +83,8 @@ def _logit(x: Any) -> Any:
     return vn.where(abs(x - 0.5) < 0.2, 2 * vn.atanh(2 * x - 1), vn.log(x / (1 - x)))
 
 
-def _times_log(log: Callable[[Any], Any]) -> Callable[[Any, Any], Any]:
-    return lambda x, y: x * log(vn.where((x == 0) & (y == y), 1, y))
-
-
 def _entr(x: Any) -> Any:
-    return vn.where(x < 0, -math.inf, -_times_log(vn.log)(x, x))
+    return vn.where(x < 0, -math.inf, -vn.xlogy(x, x))
 
 
 NUMPY: dict[str, Callable[..., Any]] = {
@@ -138,8 +134,8 @@ SCIPY: dict[str, Callable[..., Any]] = {
     "logit": _widened(_logit),
     "ndtr": _widened(lambda x: vn.erfc(x * -math.sqrt(0.5)) / 2),
     "psi": vn.digamma,
-    "xlog1py": _widened(_times_log(vn.log1p)),
-    "xlogy": _widened(_times_log(vn.log)),
+    "xlog1py": _widened(lambda x, y: x * vn.log1p(vn.where((x == 0) & (y == y), 0, y))),
+    "xlogy": vn.xlogy,
 }
 
 

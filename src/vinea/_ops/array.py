@@ -116,7 +116,7 @@ class Array(Methods):
         return (self[position] for position in range(count))
 
     def __contains__(self, value: Any) -> bool:
-        return bool((self == value).any())
+        return bool(np.any(self == value))
 
     def __bool__(self) -> bool:
         return bool(self._only("its truth, as in `if` or `while`"))

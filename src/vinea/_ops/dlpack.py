@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from vinea._core import dtypes
-from vinea._core.backend import Backend, CopyError, NumpyArray, aligned_copy, is_aligned
+from vinea._core.backend import Backend, CopyError, NumpyArray, aligned_copy, is_aligned, writable_alias
 from vinea._core.entry import unconverted
 from vinea._core.parameters import ArrayT
 from vinea._core.registry import backend_of
@@ -120,19 +120,11 @@ def _host_capsule(array: NumpyArray, max_version: tuple[int, int] | None, copy: 
         if copy or (copy is None and not safe):
             array, copy = aligned_copy(array), False
         elif not array.flags.writeable:
-            array = np.asarray(_Writable(array))
+            array = writable_alias(array)
     capsule = array.__dlpack__(max_version=(1, 0) if versioned else None, copy=bool(copy))
     if is_bfloat16:
         _set_type_code(capsule, versioned, _BFLOAT_CODE)
     return capsule
-
-
-class _Writable:
-    """Describes an array's memory without its read-only flag, and keeps the array alive."""
-
-    def __init__(self, array: NumpyArray) -> None:
-        self._array = array
-        self.__array_interface__ = {**array.__array_interface__, "data": (array.ctypes.data, False)}
 
 
 def _set_type_code(capsule: Any, versioned: bool, code: int) -> None:

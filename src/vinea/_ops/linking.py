@@ -87,10 +87,10 @@ def _shares_memory(x: Wrapper, shape: Sequence[Size], contiguous: bool) -> bool:
     """Whether strides can describe the view `x` in this shape. It is read again from an array of positions."""
     links = x._links()
     # A reshape that copied has memory of its own, so the positions start there.
-    copies = [
-        place for place, (_, view) in enumerate(links) if isinstance(view, _Reshape) and not view.is_view()
-    ]
-    links = links[: copies[0]] if copies else links
+    # Asked from the root down, each finds the answers above it ready.
+    for place, (_, view) in reversed(list(enumerate(links))):
+        if isinstance(view, _Reshape) and not view.is_view():
+            links = links[:place]
     if not links:
         return True
     root: Any = links[-1][1].parent

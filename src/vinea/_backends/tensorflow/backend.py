@@ -12,7 +12,16 @@ from vinea._backends.common import register_checks
 from vinea._backends.tensorflow.compiler import CompiledFunction
 from vinea._backends.tensorflow.module import ProgramModule
 from vinea._core import dtypes
-from vinea._core.backend import ALIGNMENT, CopyError, Framework, NumpyArray, Runnable, is_aligned, unreadable
+from vinea._core.backend import (
+    ALIGNMENT,
+    CopyError,
+    Framework,
+    NumpyArray,
+    Runnable,
+    is_aligned,
+    unreadable,
+    writable_alias,
+)
 from vinea._core.dtypes import TO_NUMPY, DType
 from vinea._core.kernel import KernelTable
 from vinea._core.spec import UnknownSize
@@ -91,6 +100,9 @@ class TensorFlowBackend(Framework):
         self.dtype_of(x)
         if copy is False and self.device_of(x) != "cpu":
             raise CopyError.because(f"the array is on {self.device_of(x)}")
+        if copy is False and x.shape.rank == 0 and tf.executing_eagerly():
+            # With no axes, TensorFlow gives a scalar, which is a copy.
+            return self.to_numpy(tf.reshape(x, [1]), copy=False).reshape(())
         # Unlike `numpy`, `_numpy` does not copy. A variable that is assigned to leaves what was read alone.
         array: NumpyArray = np.asarray((x.value() if isinstance(x, tf.Variable) else x)._numpy())
         if copy:
@@ -98,6 +110,13 @@ class TensorFlowBackend(Framework):
         array = array.view()
         array.flags.writeable = False
         return array
+
+    def from_framework(self, x: Any, source: Framework, *, copy: bool | None = None) -> Any:
+        # Neither framework writes to an array, so these two can share.
+        if source.name == "jax" and not copy and source.device_of(x) == "cpu":
+            with contextlib.suppress(CopyError):
+                return self.from_numpy(writable_alias(source.to_numpy(x)), "cpu", copy=False)
+        return super().from_framework(x, source, copy=copy)
 
     def scalar(self, value: Any, dtype: DType, like: Any) -> Any:
         # By way of NumPy's scalars: TensorFlow's cache of Python's takes -0.0 for 0.0.
