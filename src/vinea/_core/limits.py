@@ -67,8 +67,8 @@ class Limit:
         )
 
 
-#: Takes a limit, and the dtypes and the backend of a call that it may concern.
-Judge = Callable[[Limit, DTypes, "Backend"], None]
+#: Takes a limit, and the dtypes, the backend and the devices of a call that it may concern.
+Judge = Callable[[Limit, DTypes, "Backend", list[str]], None]
 _JUDGE: ContextVar[Judge | None] = ContextVar("vinea_judge", default=None)
 
 

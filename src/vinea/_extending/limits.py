@@ -108,10 +108,9 @@ def _enforce(limit: Limit, arguments: list[Any]) -> None:
     named = [value for value in arguments if isinstance(value, DType)]
     used = frozenset([owner.dtype_of(x) for owner, x in owned] + named)
     backend = common_backend([x for _, x in owned]) or creation_backend()
+    placed = [] if limit.devices is None else [x for owner, x in owned if owner is backend]
+    devices = [backend.device_of(x) for x in placed] or ["cpu"]
     if (judge := current_judge()) is not None:
-        judge(limit, used, backend)
+        judge(limit, used, backend, devices)
     elif isinstance(backend, Framework):
-        devices = (
-            [] if limit.devices is None else [backend.device_of(x) for owner, x in owned if owner is backend]
-        )
-        limit.require(used, backend, devices or ["cpu"])
+        limit.require(used, backend, devices)

@@ -157,12 +157,12 @@ def noting_limits() -> Iterator[dict[tuple[Limit, DTypes], None]]:
     """Collect what `vn.unsupported` declares of the functions that are traced, with the dtypes of each call."""
     found: dict[tuple[Limit, DTypes], None] = {}
 
-    def note(limit: Limit, used: DTypes, backend: Backend) -> None:
+    def note(limit: Limit, used: DTypes, backend: Backend, devices: list[str]) -> None:
         # Inference also runs the bodies of ops, but lowering may not.
         if backend is TRACER:
             found[limit, used] = None
         elif isinstance(backend, Framework):
-            limit.require(used, backend, ["cpu"])
+            limit.require(used, backend, devices)
 
     with judged_by(note):
         yield found

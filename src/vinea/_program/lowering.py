@@ -69,15 +69,15 @@ def runnable_graph(
     """Return the graph that `backend` would run and the limits on its gradients, or raise why it cannot."""
     on_gradients: list[Limit] = []
 
-    def judge(limit: Limit, used: DTypes, owner: Backend) -> None:
-        # The other owners are inference, and NumPy as it folds constants.
-        if owner is TRACER or isinstance(owner, Framework):
-            limit.require(used, owner if isinstance(owner, Framework) else backend, devices)
-        if owner is TRACER and limit.matches(used, backend, devices):
+    def judge(limit: Limit, used: DTypes, owner: Backend, own_devices: list[str]) -> None:
+        if isinstance(owner, Framework):  # NumPy, as it folds constants.
+            limit.require(used, owner, own_devices)
+        elif owner is TRACER and limit.matches(used, backend, devices):
+            limit.require(used, backend, devices)
             on_gradients.append(limit)
 
     for limit, used in contents.limits:
-        judge(limit, used, TRACER)
+        judge(limit, used, TRACER, [])
     with judged_by(judge):
         graph = prepare(contents, backend, optimize=optimize, trainable=trainable)
     for value in (

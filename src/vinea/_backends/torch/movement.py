@@ -15,7 +15,7 @@ from vinea._backends.torch.tensors import (
     storable,
     torch_device,
 )
-from vinea._core.dtypes import DType
+from vinea._core.dtypes import ORDERED, DType
 from vinea._ops import creation, reinterpreting, shaping, slicing
 from vinea._shapes import all_of
 
@@ -49,7 +49,8 @@ def slice_axis(x: Tensor, axis: int, start: int, stop: int, step: int) -> Tensor
     return x[(*[slice(None)] * axis, slice(start, stop, step))]
 
 
-@kernel(slicing.update_slice, when=lambda x, update, axis, start, step: step <= x.shape[axis])
+# PyTorch cannot differentiate `slice_scatter` of complex numbers.
+@kernel(slicing.update_slice, dtypes=ORDERED, when=lambda x, update, axis, start, step: step <= x.shape[axis])
 def update_slice(x: Tensor, update: Tensor, axis: int, start: int, step: int) -> Tensor:
     # Contiguous first: `slice_scatter` copies the strides of `x`, and all of the memory under a view.
     return x.contiguous().slice_scatter(update, axis, start, start + update.shape[axis] * step, step)

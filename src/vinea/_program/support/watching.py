@@ -194,10 +194,10 @@ class Watch:
             lambda x: self.with_flow(x, flow_through(op, kernel, flows, backend.dtype_of(x))), results
         )
 
-    def _judge(self, limit: Limit, used: DTypes, backend: Backend) -> None:
+    def _judge(self, limit: Limit, used: DTypes, backend: Backend, devices: list[str]) -> None:
         if backend is REHEARSAL or isinstance(backend, Framework):
             routing = self._routing(backend)
-            devices = [self.target.device if routing is self.target.routing else "cpu"]
+            devices = [self.target.device] if routing is self.target.routing else devices
             self.loses_gradients |= limit.gradients and limit.matches(used, routing, devices)
             if not self._lifts_limits:
                 limit.require(used, routing, devices)
