@@ -22,7 +22,7 @@ from vinea._backends.paddle.tensors import (
     sizes_of,
     stretched,
 )
-from vinea._core.dtypes import DType, float32, float64, int32, int64
+from vinea._core.dtypes import DType, bfloat16, float32, float64, int32, int64
 from vinea._ops import creation, reinterpreting, shaping, slicing
 
 
@@ -75,7 +75,8 @@ def flip(x: Tensor, axis: tuple[int, ...]) -> Tensor:
     return native.flip(x, list(axis)) if axis and 0 not in x.shape else x
 
 
-@kernel(slicing.concatenate)
+# Paddle joins bfloat16, but has no gradient for that.
+@kernel(slicing.concatenate, via={bfloat16: float32})
 def concatenate(arrays: tuple[Tensor, ...], axis: int) -> Tensor:
     filled = [x for x in arrays if 0 not in x.shape]
     if not filled:

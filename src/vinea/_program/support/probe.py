@@ -140,8 +140,19 @@ class _Case:
         lost = [place for place, got in enumerate(reached) if not got and trial.depends_smoothly_on(place)]
         if declared and lost:
             self._report("differentiable", f"no gradient reaches its array {lost[0] + 1}")
-        elif not declared and any(reached) and not lost:
+        elif not declared and any(reached) and not lost and self._gradients_always_pass():
             self._report("not differentiable", "gradients pass")
+
+    def _gradients_always_pass(self) -> bool:
+        """One call is enough to need the declaration, such as a matrix that is not square."""
+        for sample in self.subject.samples(self.target, self.dtype)[1:]:
+            try:
+                self._trial(sample, self.target, self.route).reached_by_gradients()
+            except NotTaken:
+                continue
+            except Exception:
+                return False
+        return True
 
     def _report(self, declared: str, found: str) -> None:
         place = (self.target.framework.name, self.target.device, self.route, str(self.dtype))
