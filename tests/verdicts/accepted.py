@@ -79,19 +79,9 @@ SLICES = {
         lambda x: (vn.roll(x, 5, axis=0), vn.roll(x, -x.shape[0] // 2, axis=0), vn.roll(x, 2)),
         lambda x: (x.roll(5, 0), x.roll(-x.shape[0] // 2, 0), x.roll(2)),
     ),
-    "halves": Case(
-        [2 * n], lambda x: x[: x.shape[0] // 2] * x[x.shape[0] // 2 :], lambda x: torch.mul(*x.chunk(2))
-    ),
-    "split by sizes": Case([n], lambda x: [x[:1], x[1:]], lambda x: x.split([1, x.shape[0] - 1])),
-    "uneven thirds": Case(
-        [z],
-        lambda x: [
-            x[: (z := (x.shape[0] + 2) // 3)],
-            x[z : z + (x.shape[0] + 1) // 3],
-            x[z + (x.shape[0] + 1) // 3 :],
-        ],
-        lambda x: x.tensor_split(3),
-    ),
+    "halves": Case([2 * n], lambda x: vn.multiply(*vn.split(x, 2)), lambda x: torch.mul(*x.chunk(2))),
+    "split by sizes": Case([n], lambda x: vn.split(x, [1]), lambda x: x.split([1, x.shape[0] - 1])),
+    "uneven thirds": Case([z], lambda x: vn.array_split(x, 3), lambda x: x.tensor_split(3)),
     "windows": Case(
         [n + 2],
         lambda x: vn.stack([x[:-2:2], x[1:-1:2], x[2::2]], axis=1),
@@ -127,7 +117,7 @@ SHAPES = {
     "an identity": Case([(z, z)], lambda x: x + vn.eye(x.shape[0]), lambda x: x + torch.eye(x.shape[0])),
     "einsum": Case(
         [(n, m, 3), (n, 3, w)],
-        lambda x, y: x @ y,
+        lambda x, y: vn.einsum("bij,bjk->bik", x, y),
         lambda x, y: torch.einsum("bij,bjk->bik", x, y),
     ),
     "a product over nothing": Case([(2, z), (z, w)], lambda x, y: x @ y),
@@ -144,7 +134,7 @@ SHAPES = {
     ),
     "the variance of one": Case([n], lambda x: vn.var(x, correction=1), lambda x: x.var()),
     "the largest three, or all": Case(
-        [n], lambda x: vn.sort(x, descending=True)[:3], lambda x: x.topk(min(3, x.shape[0])).values
+        [n], lambda x: vn.top_k(x, x[:3].shape[0]), lambda x: x.topk(min(3, x.shape[0]))
     ),
     "a linear layer on no rows": Case(
         [(z, 4)], lambda x: vn.nn.linear(x, MATRIX.array), lambda x: F.linear(x, MATRIX.tensor)

@@ -65,6 +65,9 @@ CASES = {
         lambda x: (x > 0)[((x > 0) != vn.roll(x > 0, 1)) | (vn.arange(x.shape[0]) == 0)],
         lambda x: (x > 0).unique_consecutive(),
     ),
+    "bincount": Case(
+        [z], lambda x: vn.bincount(vn.astype(abs(x) * 2, "int64")), lambda x: (abs(x) * 2).long().bincount()
+    ),
     "repeats from data": Case(
         [n],
         lambda x: vn.repeat(x, vn.astype(abs(x) * 2, "int64")),

@@ -156,8 +156,8 @@ SHAPES = {
     ),
     "the largest three": Case(
         [n],
-        lambda x: vn.stack([vn.sort(x)[-k] for k in (1, 2, 3)]),
-        lambda x: x.topk(3).values,
+        lambda x: vn.top_k(x, 3),
+        lambda x: x.topk(3),
         **between(3, 64),
     ),
     "two chunks": Case(
@@ -166,6 +166,7 @@ SHAPES = {
         lambda x: x.chunk(2),
         **between(2, 64),
     ),
+    "equal thirds": Case([n], lambda x: vn.split(x, 3), lambda x: x.view(3, -1).unbind(), **multiples(3)),
     "pieces of four": Case(
         [n],
         lambda x: [x[4 * k : 4 * k + 4] for k in range((x.shape[0] + 3) // 4)],

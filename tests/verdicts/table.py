@@ -28,7 +28,7 @@ CASES = {
     ),
     "pad to a multiple": Case(
         [n],
-        lambda x: vn.reshape(vn.nn.pad(x, (0, -x.shape[0] % 8)), (-1, 8)),
+        lambda x: vn.reshape(vn.pad(x, (0, -x.shape[0] % 8)), (-1, 8)),
         lambda x: F.pad(x, (0, -x.shape[0] % 8)).reshape(-1, 8),
     ),
     "the first eight": Case([n], lambda x: x[:8]),

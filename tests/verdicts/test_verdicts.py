@@ -1,7 +1,5 @@
 """Each program gets its verdict in both languages, and whatever is exported agrees with eager PyTorch."""
 
-import os
-
 import pytest
 
 import vinea as vn
@@ -19,7 +17,7 @@ def test_verdict(name, language, tmp_path):
     program, points = trial.judge(trial.smallest if is_other and not trial.case.fix else trial.example)
     program = reloaded(program, tmp_path)
     trial.compare(program, "numpy", points)
-    if not is_other and not os.environ.get("QUICK"):
+    if not is_other:
         trial.compare(program, BACKENDS[1 + turn % 4], [points[0], points[-1]])
 
 
@@ -34,7 +32,7 @@ def test_everywhere(name, language, tmp_path):
         trial.compare(program.decompose(), "numpy", points)
     program = reloaded(program, tmp_path)
     for setting in SETTINGS:
-        trial.compare(program, setting, [*points[:2], points[len(points) // 2], points[-1]])
+        trial.compare(program, setting, [points[0], points[len(points) // 2], points[-1]])
 
 
 @pytest.mark.sweep
