@@ -226,6 +226,22 @@ def test_searches_and_counts():
     check_at_lengths(function, lambda n: (randn(n),), (1, 2, 20))
 
 
+def test_functions_that_pytorch_traces_at_fixed_sizes():
+    def function(x):
+        n = x.shape[0]
+        return (
+            F.max_pool2d(x[:, None, :1], 2, ceil_mode=True),
+            F.max_pool1d(x.mT, kernel_size=n),
+            torch.max_pool1d(x, 2, [], 1),
+            F.avg_pool2d(x.transpose(0, 2), (2, n), ceil_mode=True),
+            torch.take_along_dim(x, x[:1].argsort(2) - 4, dim=-1),
+            x.tensor_split([1, 2], dim=2),
+            torch.linspace(n, -2, steps=n, dtype=torch.float64),
+        )
+
+    check_at_lengths(function, lambda n: (randn(n, 3, 4),))
+
+
 def test_products():
     weight = randn(4, 3)
 

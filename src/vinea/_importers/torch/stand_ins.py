@@ -1,5 +1,6 @@
 """Functions that PyTorch can trace only at fixed sizes, written again with operators that keep sizes free."""
 
+import inspect
 import itertools
 from collections.abc import Callable
 from functools import partial
@@ -17,9 +18,18 @@ class StandIns(torch.overrides.TorchFunctionMode):  # type: ignore[misc]
         kwargs = kwargs or {}
         if torch.compiler.is_dynamo_compiling() or function not in _STAND_INS or "out" in kwargs:
             return function(*args, **kwargs)
-        is_free = any(map(_has_free_size, (*args, *kwargs.values())))
-        result = _STAND_INS[function](*args, **kwargs) if is_free else None
+        stand_in, result = _STAND_INS[function], None
+        if any(map(_has_free_size, (*args, *kwargs.values()))) and _takes(stand_in, args, kwargs):
+            result = stand_in(*args, **kwargs)
         return function(*args, **kwargs) if result is None else result
+
+
+def _takes(function: Callable[..., Any], args: Any, kwargs: Any) -> bool:
+    try:
+        inspect.signature(function).bind(*args, **kwargs)
+    except TypeError:
+        return False
+    return True
 
 
 def _has_free_size(value: Any) -> bool:
@@ -81,8 +91,8 @@ def _strides(stride: Any, kernel: list[Any], x: Any, padding: list[Any]) -> list
     """An axis with a single element has a single window, whatever its stride."""
     strides = kernel if stride is None or stride in ([], ()) else _per_axis(stride, len(kernel))
     return [
-        1 if isinstance(size, int) and size == 1 and pad == 0 else step
-        for step, size, pad in zip(strides, x.shape[-len(kernel) :], padding, strict=True)
+        1 if isinstance(size, int) and size == window == 1 and pad == 0 else step
+        for step, window, size, pad in zip(strides, kernel, x.shape[-len(kernel) :], padding, strict=True)
     ]
 
 
@@ -107,8 +117,8 @@ def _take_along_dim(input: Any, indices: Any, dim: int | None = None) -> Any:
     return input.gather(axis, torch.where(indices < 0, indices + input.shape[axis], indices))
 
 
-def _tensor_split(input: Any, sections: Any = None, dim: int = 0, **others: Any) -> Any:
-    if others or not isinstance(sections, int) or sections < 1:
+def _tensor_split(input: Any, sections: Any, dim: int = 0) -> Any:
+    if not isinstance(sections, int) or sections < 1:
         return None
     length, spare = input.shape[dim] // sections, input.shape[dim] % sections
     edges = [place * length + torch.sym_min(place, spare) for place in range(sections + 1)]
