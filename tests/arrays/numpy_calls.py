@@ -47,7 +47,8 @@ CALLS = {
         np.fmod(i, 4) ; np.fmod(i, -4) ; np.fmod(7.5, p) ; np.reciprocal(k + 1) ; np.heaviside(n, 0.1)
         np.matmul(a, q) ; np.vecdot(z, a) ; np.vecdot(a, b, axis=0) ; np.matvec(t, v) ; np.vecmat(z, q)
         special.xlogy(k * 1.0, p[0] * k) ; special.xlog1py(k * 1.0, p) ; special.entr(n) ; special.xlogy(0, g * g)
-        np.add(a, [0.1, 0.2, 0.3, 0.4]) ; np.add(i, i, dtype=float) ; np.add(v[0], [1e300, 1]) ; np.divide(i, 3, dtype="f8")
+        np.add(a, [0.1, 0.2, 0.3, 0.4]) ; np.add(i, i, dtype=float)
+        np.add(v[0], [1e300, 1]) ; np.divide(i, 3, dtype="f8")
         np.less(a, 0.1, dtype=bool) ; np.add(m, m, dtype=int) ; np.exp(a, dtype=np.float32)
         np.ones(4) + a ; np.ones((2, 3)) @ a ; np.arange(4) == k ; np.float64(0.1) * a ; 2 ** a ; divmod(i, 4)
         np.float64(0.1) * a.astype("float32") < 0 ; np.float32(2) < a ; np.arange(4.0).clip(a, None)
@@ -140,6 +141,7 @@ CALLS = {
         np.cross(a.T, v[:3]) ; np.polyval([1, 0.1, 2], a) ; np.polyval(v, 0.1) ; np.convolve(u, v)
         np.convolve(v, u, "same") ; np.convolve(u, v, "valid") ; np.correlate(u, z[0], "same")
         np.correlate(z[0], u, "same") ; np.correlate(v, u, "full") ; np.correlate(u, v)
+        np.convolve(u, n[0]) ; np.convolve(n[1, 1:], u, "same") ; np.convolve(k, k) ; np.convolve(m[0], m[1])
     """),
     "numerics": _lines("""
         np.real(z), np.imag(z), np.real(a), np.imag(a) ; np.isreal(z), np.iscomplex(a) ; np.isposinf(n)

@@ -236,3 +236,13 @@ def test_every_entry_names_only_arguments_that_numpy_has():
         nameless = max(1, sum(item.kind is item.POSITIONAL_ONLY for item in theirs))
         needed = {item.name for item in mine[nameless:] if item.default is item.empty and item.kind == 1}
         assert needed <= {item.name for item in theirs}, function
+
+
+def test_the_manual_names_what_is_left_out():
+    from vinea._numpy import table, ufuncs
+
+    names = {value.__name__ for value in vars(np).values() if isinstance(value, np.ufunc)}
+    assert names - set(ufuncs.NUMPY) == {"frexp", "ldexp", "spacing", "bitwise_count", "isnat"}
+    functions = [getattr(module, name) for module in (np.linalg, np.fft) for name in module.__all__]
+    left = {item.__name__ for item in functions if type(item) is type(np.sum) and item not in table.ENTRIES}
+    assert left == {"tensorinv", "tensorsolve"}

@@ -1,7 +1,9 @@
 """`vn.Array` as a Python object: pytrees, pickles, copies and formats."""
 
 import copy
+import doctest
 import pickle
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -108,3 +110,8 @@ def test_an_array_is_a_pytree_before_any_op_whatever_the_order_of_imports(import
             assert type(module.__loader__) is type(module.__spec__.loader) is importlib.machinery.SourceFileLoader
         """
     )
+
+
+def test_the_manuals_examples_run():
+    result = doctest.testfile(str(Path(__file__).parents[2] / "docs" / "arrays.md"), module_relative=False)
+    assert result.attempted and not result.failed

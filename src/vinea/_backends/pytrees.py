@@ -80,7 +80,8 @@ class _Following:
         return getattr(self._loader, name)
 
     def exec_module(self, module: ModuleType) -> None:
-        if module.__spec__ is not None and module.__spec__.loader is self:
-            module.__spec__.loader = module.__loader__ = self._loader
+        spec: Any = module.__spec__
+        if spec.loader is self:
+            spec.loader = module.__loader__ = self._loader
         self._loader.exec_module(module)
         _register_if_loaded(module.__name__)

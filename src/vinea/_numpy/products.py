@@ -100,7 +100,19 @@ def _slide(long: Any, short: Any, mode: str) -> Any:
     widths = {"valid": (0, 0), "same": (size // 2, (size - 1) // 2), "full": (size - 1, size - 1)}
     if mode not in widths:
         raise ArgumentError(f"mode must be 'valid', 'same' or 'full', not {mode!r}")
-    return sliding_windows(pad_constant(long, (widths[mode],), False), 0, size, 1, 1) @ short
+    before, after = widths[mode]
+    windows = sliding_windows(pad_constant(long, (widths[mode],), False), 0, size, 1, 1)
+    stop = windows.shape[0] - after
+
+    def edge(rows: slice) -> Any:
+        # The padding is left out, since zero times NaN or infinity is not zero.
+        places = vn.arange(windows.shape[0])[rows, None] + vn.arange(size) - before
+        terms = vn.where((places >= 0) & (places < long.size), windows[rows] * short, False)
+        return (
+            vn.any(terms, axis=1) if terms.dtype is dtypes.bool_ else vn.sum(terms, axis=1, dtype=terms.dtype)
+        )
+
+    return vn.concat([edge(slice(before)), windows[before:stop] @ short, edge(slice(stop, None))])
 
 
 @covers(np.polyval)

@@ -47,7 +47,7 @@ def select(condlist: Arrays, choicelist: Any, default: Operand = 0) -> Any:
     scope = Operands((condlist, choicelist, default))
     choices = [scope.operand(choice) for choice in choicelist]
     # The dtype is settled first, so that a Python scalar is not rounded to a narrower one on the way.
-    arrays = [x for x in (*choices, default) if isinstance(x, Wrapper)] or [dtypes.bool_]
+    arrays: list[Any] = [x for x in (*choices, default) if isinstance(x, Wrapper)] or [dtypes.bool_]
     result = vn.asarray(default, dtype=vn.result_type(*arrays, *choices, default))
     for condition, choice in reversed(list(zip(condlist, choices, strict=True))):
         result = vn.where(condition, choice, result)

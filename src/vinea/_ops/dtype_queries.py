@@ -36,9 +36,8 @@ class IntegerInfo:
 
 def _float_info(dtype: DType) -> FloatInfo:
     info = ml_dtypes.finfo(dtypes.TO_NUMPY[dtype])
-    return FloatInfo(
-        dtype.bits, *map(float, (info.eps, info.max, info.min, info.smallest_normal)), dtype=dtype
-    )  # type: ignore[misc]
+    eps, most, least, smallest = map(float, (info.eps, info.max, info.min, info.smallest_normal))
+    return FloatInfo(dtype.bits, eps, most, least, smallest, dtype)
 
 
 _FLOAT_INFO = {dtype: _float_info(dtype) for dtype in dtypes.REAL_FLOATING}

@@ -53,7 +53,8 @@ def reshaped_view(x: Any, shape: Any, *, flattens: bool = False) -> Any:
     result = reshaped(x, shape)
     old, new = x.shape, result.shape
     # What the result holds if it turns out to be a copy, and whether it is one: found at the first write.
-    own, verdict = [result.native], []
+    own = [result.native]
+    verdict: list[bool] = []
 
     def is_view() -> bool:
         if not verdict:
