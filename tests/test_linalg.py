@@ -174,6 +174,11 @@ def test_the_exponential_of_hard_matrices(backend, dtype):
     np.testing.assert_allclose(call(backend, linalg.matrix_exp, x), wanted, rtol=1e-8)
 
 
+def test_tensorflow_takes_a_denormal_pivot_for_zero():
+    with pytest.raises(vn.LinAlgError, match="singular"):
+        call("tensorflow", linalg.inv, np.diag(np.array([1, 1e-44, 1, 1, 1], "float32")))
+
+
 def test_a_tolerance_keeps_its_precision():
     x = np.diag([1, 0.7, 1e-60])
     assert [linalg.matrix_rank(x, rtol=rtol) for rtol in (0.7, 1e-70, 1e300, -1)] == [1, 3, 0, 3]
@@ -230,9 +235,15 @@ DIFFERENTIATED = {
 }
 
 
-@pytest.mark.parametrize("is_complex", [False, True])
 @pytest.mark.parametrize(
-    "backend", ["torch", "tensorflow", "paddle", pytest.param("jax", marks=pytest.mark.sweep)], indirect=True
+    ("backend", "is_complex"),
+    [
+        *[(name, True) for name in ("torch", "tensorflow", "paddle")],
+        ("paddle", False),
+        *[pytest.param(name, False, marks=pytest.mark.sweep) for name in ("torch", "tensorflow", "jax")],
+        pytest.param("jax", True, marks=pytest.mark.sweep),
+    ],
+    indirect=["backend"],
 )
 def test_gradients(backend, is_complex):
     def check(function, shape):

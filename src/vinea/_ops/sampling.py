@@ -3,7 +3,7 @@
 import math
 from typing import Any
 
-from vinea._core.dtypes import REAL_FLOATING
+from vinea._core.dtypes import REAL_FLOATING, complex128, float32
 from vinea._core.samples import Given, Random, Sample
 from vinea.errors import ShapeError
 
@@ -52,3 +52,8 @@ def with_nans(values: Any) -> Any:
     values = values.copy()
     values[0, :, 0] = values[1, 1, 1:3] = math.nan
     return values
+
+
+def thinned(samples: list[Sample]) -> list[Sample]:
+    """Keep all but the first sample to two dtypes, for a body of many steps that is the same in each."""
+    return [samples[0], *[sample.only(sample.dtypes & {float32, complex128}) for sample in samples[1:]]]

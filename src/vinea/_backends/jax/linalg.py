@@ -113,8 +113,6 @@ def log_determinant(x: jax.Array) -> Arrays:
     return sign, logarithm - x.shape[-1] * jnp.log(factor[..., 0, 0])
 
 
-@kernel(powers.repeated_squares)
-@jax.jit
 def repeated_squares(x: jax.Array, counts: jax.Array) -> jax.Array:
     """Reverse mode needs loops of fixed length. Two nested ones keep few matrices for it, and skip idle steps."""
     length = math.isqrt(powers.most_squarings(jnp.finfo(x.dtype).bits)) + 1
@@ -131,3 +129,7 @@ def repeated_squares(x: jax.Array, counts: jax.Array) -> jax.Array:
         return lambda *state: lax.scan(unless_done, state, length=length)[0]
 
     return repeated(jax.checkpoint(repeated(square)))(x, counts)[0]
+
+
+# Not `fused`, under which a program would unroll the loops.
+kernel(powers.repeated_squares)(jax.jit(repeated_squares))

@@ -1,6 +1,6 @@
 """Linear algebra.
 
-XLA lacks most of these ops, and its own `svd` and `eigh` stop at single precision. So they stay outside it.
+The factorisations stay outside XLA, which has no `eig` and computes the others by different algorithms.
 """
 
 import math
@@ -113,9 +113,18 @@ def general_spectrum(x: Tensor, vectors: bool) -> Tensors:
 @kernel(primitives.general_solution, compilable=False)
 def general_solution(x1: Tensor, x2: Tensor) -> Tensors:
     # A zero pivot would stop the whole graph. The determinant comes from the same elimination, and finds it first.
-    singular = tf.math.real(raw.LogMatrixDeterminant(input=tf.stop_gradient(x1))[1]) == -math.inf
+    # Only the solver takes a denormal pivot for zero, as a comparison does.
+    flushed = tf.stop_gradient(select(raw.Equal(x=x1, y=constant(0, x1)), constant(0, x1), x1))
+    singular = tf.math.real(raw.LogMatrixDeterminant(input=flushed)[1]) == -math.inf
     failed = _for_each(singular)
-    solution = raw.MatrixSolve(matrix=select(failed, tf.eye(x1.shape[-1], dtype=x1.dtype), x1), rhs=x2)
+    matrices = select(failed, tf.eye(x1.shape[-1], dtype=x1.dtype), x1)
+    try:
+        solution = raw.MatrixSolve(matrix=matrices, rhs=x2)
+    except tf.errors.InvalidArgumentError as error:
+        # The two can still disagree where elimination overflows. It does not say on which matrix.
+        if "not invertible" not in error.message:
+            raise
+        return stretched(constant(math.nan, x2), sizes(x2)), tf.ones_like(singular)
     return select(failed, constant(math.nan, x2), solution), singular
 
 

@@ -13,6 +13,7 @@ from vinea._ops.complex_numbers import imag_part, make_complex, real_part
 from vinea._ops.creation import indices_up_to
 from vinea._ops.fourier.primitives import SIGNALS, Norm, opposite, require_points
 from vinea._ops.fourier.transforms import fft, irfft, resized, rfft
+from vinea._ops.sampling import thinned
 from vinea._ops.shaping import along
 from vinea._ops.slicing import concatenate, flip, narrow
 from vinea._ops.transcendental import cos, sin
@@ -21,14 +22,16 @@ from vinea.errors import ArgumentError, ShapeError
 
 CosineType: TypeAlias = Annotated[int, one_of(1, 2, 3, 4)]
 
-_SAMPLES = [
-    Sample(SIGNALS),
-    Sample(SIGNALS, 1, norm="ortho"),
-    Sample(SIGNALS, 3, norm="forward", orthogonalize=True),
-    Sample(SIGNALS, 4, 5, 0),
-    Sample(SIGNALS, 5).raises(ArgumentError),
-    Sample(Random((1,)), 1).raises(ShapeError),
-]
+_SAMPLES = thinned(
+    [
+        Sample(SIGNALS),
+        Sample(SIGNALS, 1, norm="ortho"),
+        Sample(SIGNALS, 3, norm="forward", orthogonalize=True),
+        Sample(SIGNALS, 4, 5, 0),
+        Sample(SIGNALS, 5).raises(ArgumentError),
+        Sample(Random((1,)), 1).raises(ShapeError),
+    ]
+)
 
 
 @op(dtypes=FLOATING, samples=_SAMPLES)

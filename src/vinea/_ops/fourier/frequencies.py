@@ -13,6 +13,7 @@ from vinea._ops.comparison import where
 from vinea._ops.creation import iota, widest_float
 from vinea._ops.fourier.primitives import NO_SIGNALS, SIGNALS, require_points
 from vinea._ops.repeating import roll
+from vinea._ops.sampling import thinned
 from vinea.errors import ArgumentError, DTypeError, ShapeError
 
 _FREQUENCIES = [
@@ -22,7 +23,7 @@ _FREQUENCIES = [
     Sample(6, d=0).raises(ArgumentError),
     Sample(6, dtype="int32").raises(DTypeError),
 ]
-_SHIFTS = [Sample(SIGNALS, axes=0), Sample(SIGNALS), Sample(NO_SIGNALS, axes=0)]
+_SHIFTS = thinned([Sample(SIGNALS, axes=0), Sample(SIGNALS), Sample(NO_SIGNALS, axes=0)])
 
 
 @op(dtypes=REAL_FLOATING, samples=_FREQUENCIES)

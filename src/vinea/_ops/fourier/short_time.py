@@ -12,6 +12,7 @@ from vinea._ops.fourier.primitives import SIGNALS, require_points
 from vinea._ops.fourier.transforms import fft, rfft
 from vinea._ops.nn.padding import pad
 from vinea._ops.rules import require_rank, require_shape
+from vinea._ops.sampling import thinned
 from vinea._ops.shaping import matrix_transpose, with_shape
 from vinea._ops.slicing import pad_constant, sliding_windows
 from vinea._shapes import require, same_size
@@ -20,14 +21,16 @@ from vinea.errors import ArgumentError, ShapeError
 
 @op(
     dtypes=FLOATING,
-    samples=[
-        Sample(SIGNALS, 4, 2, window=Random((4,))),
-        Sample(SIGNALS, 4, 2, 3, pad_mode="constant", normalized=True, onesided=False),
-        Sample(Random((9,)), 5, center=False),
-        Sample(SIGNALS, 4, window=Random((3,))).raises(ShapeError),
-        Sample(SIGNALS, 7, center=False).raises(ShapeError),
-        Sample(SIGNALS, 4, onesided=True).only(COMPLEX).raises(ArgumentError),
-    ],
+    samples=thinned(
+        [
+            Sample(SIGNALS, 4, 2, window=Random((4,))),
+            Sample(SIGNALS, 4, 2, 3, pad_mode="constant", normalized=True, onesided=False),
+            Sample(Random((9,)), 5, center=False),
+            Sample(SIGNALS, 4, window=Random((3,))).raises(ShapeError),
+            Sample(SIGNALS, 7, center=False).raises(ShapeError),
+            Sample(SIGNALS, 4, onesided=True).only(COMPLEX).raises(ArgumentError),
+        ]
+    ),
 )
 def stft(
     x: ArrayT,

@@ -19,25 +19,30 @@ from vinea._ops.fourier.primitives import (
     require_points,
 )
 from vinea._ops.rules import replaced
+from vinea._ops.sampling import thinned
 from vinea._ops.shaping import with_shape
 from vinea._ops.slicing import narrow, pad_constant
 from vinea._shapes import Size, proved, require, same_size, sym_max, sym_min
 from vinea.errors import ArgumentError, ShapeError
 
-_ONE_AXIS = [
-    Sample(SIGNALS),
-    Sample(SIGNALS, n=5, norm="ortho"),
-    Sample(SIGNALS, n=7, axis=0, norm="forward"),
-    Sample(SIGNALS, n=0).raises(ShapeError),
-    Sample(Random(())).raises(ShapeError),
-    Sample(SIGNALS, norm="both").raises(ArgumentError),
-]
-_AXES = [
-    Sample(SIGNALS),
-    Sample(SIGNALS, s=(5, 7), axes=(1, 0), norm="ortho"),
-    Sample(SIGNALS, s=(-1, 5), axes=(0, 1), norm="ortho"),
-    Sample(SIGNALS, s=(4,), axes=(0, 1)).raises(ShapeError),
-]
+_ONE_AXIS = thinned(
+    [
+        Sample(SIGNALS),
+        Sample(SIGNALS, n=5, norm="ortho"),
+        Sample(SIGNALS, n=7, axis=0, norm="forward"),
+        Sample(SIGNALS, n=0).raises(ShapeError),
+        Sample(Random(())).raises(ShapeError),
+        Sample(SIGNALS, norm="both").raises(ArgumentError),
+    ]
+)
+_AXES = thinned(
+    [
+        Sample(SIGNALS),
+        Sample(SIGNALS, s=(5, 7), axes=(1, 0), norm="ortho"),
+        Sample(SIGNALS, s=(-1, 5), axes=(0, 1), norm="ortho"),
+        Sample(SIGNALS, s=(4,), axes=(0, 1)).raises(ShapeError),
+    ]
+)
 
 
 @op(dtypes=FLOATING, samples=_ONE_AXIS)

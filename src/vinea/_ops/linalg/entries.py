@@ -13,19 +13,22 @@ from vinea._ops.creation import indices_up_to
 from vinea._ops.gathering import gather
 from vinea._ops.linalg.samples import EMPTY, VECTOR
 from vinea._ops.rules import require_rank
+from vinea._ops.sampling import thinned
 from vinea._ops.shaping import expand_dims, with_shape
 from vinea._ops.slicing import concatenate, narrow
 from vinea._shapes import require, sym_max, sym_min
 from vinea.errors import ShapeError
 
-_DIAGONALS = [
-    Sample(Random((2, 3, 3))),
-    Sample(Random((3, 4)), offset=2),
-    Sample(Random((4, 3)), offset=-1),
-    Sample(Random((3, 4)), offset=-(2**40)),
-    Sample(EMPTY),
-    Sample(VECTOR).raises(ShapeError),
-]
+_DIAGONALS = thinned(
+    [
+        Sample(Random((2, 3, 3))),
+        Sample(Random((3, 4)), offset=2),
+        Sample(Random((4, 3)), offset=-1),
+        Sample(Random((3, 4)), offset=-(2**40)),
+        Sample(EMPTY),
+        Sample(VECTOR).raises(ShapeError),
+    ]
+)
 
 
 @op(dtypes=ALL, samples=_DIAGONALS)

@@ -21,6 +21,7 @@ from vinea._ops.linalg.matrices import (
     screened,
 )
 from vinea._ops.linalg.samples import SHUFFLED, SQUARE, TALL, VECTOR, WIDE, WITH_NAN, ZEROS, square
+from vinea._ops.sampling import thinned
 from vinea.errors import ArgumentError, LinAlgError, ShapeError
 
 
@@ -40,7 +41,10 @@ class SlogdetResult(NamedTuple):
     logabsdet: Any
 
 
-@op(dtypes=FLOATING, samples=[*square(SQUARE), Sample(SQUARE, upper=True), Sample(ZEROS).raises(LinAlgError)])
+@op(
+    dtypes=FLOATING,
+    samples=thinned([*square(SQUARE), Sample(SQUARE, upper=True), Sample(ZEROS).raises(LinAlgError)]),
+)
 def cholesky(x: ArrayT, /, *, upper: bool = False) -> ArrayT:
     """Return the lower triangular `L` with `L @ Lᴴ == x`, or with `upper` its conjugate transpose.
 
@@ -59,13 +63,15 @@ def cholesky(x: ArrayT, /, *, upper: bool = False) -> ArrayT:
 
 @op(
     dtypes=FLOATING,
-    samples=[
-        Sample(SHUFFLED),
-        Sample(TALL),
-        Sample(WIDE),
-        Sample(WITH_NAN),
-        Sample(VECTOR).raises(ShapeError),
-    ],
+    samples=thinned(
+        [
+            Sample(SHUFFLED),
+            Sample(TALL),
+            Sample(WIDE),
+            Sample(WITH_NAN),
+            Sample(VECTOR).raises(ShapeError),
+        ]
+    ),
 )
 def lu(x: ArrayT, /) -> LUResult:
     """Return a permutation `P`, a lower triangular `L` with a unit diagonal and an upper `U`: `P @ L @ U == x`.
@@ -81,13 +87,15 @@ def lu(x: ArrayT, /) -> LUResult:
 
 @op(
     dtypes=FLOATING,
-    samples=[
-        Sample(SQUARE),
-        Sample(TALL, mode="complete"),
-        Sample(WIDE),
-        Sample(WITH_NAN),
-        Sample(TALL, mode="r").raises(ArgumentError),
-    ],
+    samples=thinned(
+        [
+            Sample(SQUARE),
+            Sample(TALL, mode="complete"),
+            Sample(WIDE),
+            Sample(WITH_NAN),
+            Sample(TALL, mode="r").raises(ArgumentError),
+        ]
+    ),
 )
 def qr(x: ArrayT, /, *, mode: Annotated[str, one_of("reduced", "complete")] = "reduced") -> QRResult:
     """Return `Q` with orthonormal columns and an upper triangular `R`: `Q @ R == x`. A "complete" `Q` is square.

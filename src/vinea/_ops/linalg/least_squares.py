@@ -21,6 +21,7 @@ from vinea._ops.linalg.primitives import singular_factors
 from vinea._ops.linalg.samples import EMPTY, SHUFFLED, SQUARE, TALL, VECTOR, WIDE, WITH_NAN, ZEROS
 from vinea._ops.linalg.solving import as_columns
 from vinea._ops.rules import require_broadcast, require_rank
+from vinea._ops.sampling import thinned
 from vinea._ops.shaping import expand_dims, squeeze, stretched
 from vinea._ops.slicing import narrow
 from vinea._shapes import sym_max, sym_min
@@ -28,14 +29,16 @@ from vinea.errors import ArgumentError, LinAlgError, ShapeError
 
 Tolerances: TypeAlias = Annotated[Any, Operand(REAL)]
 
-_SAMPLES = [
-    Sample(SQUARE, None, None),
-    Sample(WIDE, None, 0.5),
-    Sample(SQUARE, Given([0.5, 0], dtypes.float32), None),
-    Sample(ZEROS, None, None),
-    Sample(EMPTY, None, None),
-    Sample(VECTOR, None, None).raises(ShapeError),
-]
+_SAMPLES = thinned(
+    [
+        Sample(SQUARE, None, None),
+        Sample(WIDE, None, 0.5),
+        Sample(SQUARE, Given([0.5, 0], dtypes.float32), None),
+        Sample(ZEROS, None, None),
+        Sample(EMPTY, None, None),
+        Sample(VECTOR, None, None).raises(ShapeError),
+    ]
+)
 
 
 class LstsqResult(NamedTuple):
@@ -67,12 +70,14 @@ def pseudo_inverse(x: ArrayT, rtols: Tolerances | None, /, rtol: Scalar) -> Arra
 @op(
     name="lstsq",
     dtypes=FLOATING,
-    samples=[
-        Sample(SQUARE, SHUFFLED, None, 0.5),
-        Sample(WIDE, VECTOR, None, 0.5),
-        Sample(TALL, WIDE, None, None).raises(ShapeError),
-        Sample(WITH_NAN, SQUARE, None, None).raises(LinAlgError),
-    ],
+    samples=thinned(
+        [
+            Sample(SQUARE, SHUFFLED, None, 0.5),
+            Sample(WIDE, VECTOR, None, 0.5),
+            Sample(TALL, WIDE, None, None).raises(ShapeError),
+            Sample(WITH_NAN, SQUARE, None, None).raises(LinAlgError),
+        ]
+    ),
 )
 def least_squares(x1: ArrayT, x2: ArrayT, rtols: Tolerances | None, /, rtol: Scalar) -> LstsqResult:
     """Apply the pseudo-inverse of `x1` to `x2`, one factor after the other."""

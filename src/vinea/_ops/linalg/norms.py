@@ -14,6 +14,7 @@ from vinea._ops.linalg.samples import EMPTY, SQUARE, VECTOR, WIDE, WITH_NAN, ZER
 from vinea._ops.linalg.spectra import svdvals
 from vinea._ops.nn.similarity import length_of
 from vinea._ops.rules import reduced, require_rank
+from vinea._ops.sampling import thinned
 from vinea._ops.shaping import with_shape
 from vinea.errors import ArgumentError, ShapeError
 
@@ -22,14 +23,16 @@ _ORDERS = ("fro", "nuc", 1, -1, 2, -2, math.inf, -math.inf)
 
 @op(
     dtypes=FLOATING,
-    samples=[
-        Sample(SQUARE, axis=-1),
-        *[Sample(SQUARE, axis=-1, ord=order) for order in (0, 1, -1, 2.5, math.inf, -math.inf)],
-        Sample(WITH_NAN, axis=(1, 2), keepdims=True),
-        Sample(ZEROS, axis=-1, ord=-2),
-        Sample(EMPTY, axis=(1, 2), ord=math.inf),
-        Sample(SQUARE, ord="fro").raises(ArgumentError),
-    ],
+    samples=thinned(
+        [
+            Sample(SQUARE, axis=-1),
+            *[Sample(SQUARE, axis=-1, ord=order) for order in (0, 1, -1, 2.5, math.inf, -math.inf)],
+            Sample(WITH_NAN, axis=(1, 2), keepdims=True),
+            Sample(ZEROS, axis=-1, ord=-2),
+            Sample(EMPTY, axis=(1, 2), ord=math.inf),
+            Sample(SQUARE, ord="fro").raises(ArgumentError),
+        ]
+    ),
 )
 def vector_norm(x: ArrayT, /, *, axis: Axes = None, keepdims: bool = False, ord: Scalar = 2) -> ArrayT:
     """Return `sum(abs(x) ** ord) ** (1 / ord)` over the given axes, or over all.
@@ -49,14 +52,16 @@ def vector_norm(x: ArrayT, /, *, axis: Axes = None, keepdims: bool = False, ord:
 
 @op(
     dtypes=FLOATING,
-    samples=[
-        *[Sample(SQUARE, ord=order) for order in _ORDERS],
-        Sample(WIDE, ord=1, keepdims=True),
-        Sample(EMPTY, ord=2),
-        Sample(EMPTY, ord=-1).raises(ShapeError),
-        Sample(VECTOR).raises(ShapeError),
-        Sample(SQUARE, ord=3).raises(ArgumentError),
-    ],
+    samples=thinned(
+        [
+            *[Sample(SQUARE, ord=order) for order in _ORDERS],
+            Sample(WIDE, ord=1, keepdims=True),
+            Sample(EMPTY, ord=2),
+            Sample(EMPTY, ord=-1).raises(ShapeError),
+            Sample(VECTOR).raises(ShapeError),
+            Sample(SQUARE, ord=3).raises(ArgumentError),
+        ]
+    ),
 )
 def matrix_norm(
     x: ArrayT, /, *, keepdims: bool = False, ord: Annotated[int | float | str, one_of(*_ORDERS)] = "fro"

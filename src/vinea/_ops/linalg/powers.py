@@ -21,6 +21,7 @@ from vinea._ops.linalg.samples import EMPTY, SHUFFLED, TALL, ZEROS, square
 from vinea._ops.linalg.solving import inv
 from vinea._ops.rounding import ceil
 from vinea._ops.rules import require_shape
+from vinea._ops.sampling import thinned
 from vinea._ops.shaping import stretched
 from vinea._ops.transcendental import log2
 from vinea.errors import DTypeError, LinAlgError, ShapeError
@@ -31,16 +32,18 @@ _SMALL = Random((2, 3, 3), -1, 1)
 @op(
     dtypes=NUMERIC,
     widens_half=True,
-    samples=[
-        Sample(_SMALL, 5),
-        Sample(_SMALL, 0),
-        Sample(_SMALL, 1),
-        Sample(SHUFFLED, -2).only(FLOATING),
-        Sample(EMPTY, 2).only(FLOATING),
-        Sample(ZEROS, -1).only(FLOATING).raises(LinAlgError),
-        Sample(TALL, 2).raises(ShapeError),
-        Sample(_SMALL, 0.5).raises(DTypeError),
-    ],
+    samples=thinned(
+        [
+            Sample(_SMALL, 5),
+            Sample(_SMALL, 0),
+            Sample(_SMALL, 1),
+            Sample(SHUFFLED, -2).only(FLOATING),
+            Sample(EMPTY, 2).only(FLOATING),
+            Sample(ZEROS, -1).only(FLOATING).raises(LinAlgError),
+            Sample(TALL, 2).raises(ShapeError),
+            Sample(_SMALL, 0.5).raises(DTypeError),
+        ]
+    ),
 )
 def matrix_power(x: ArrayT, n: Scalar, /) -> ArrayT:
     """Return each matrix to the integer power `n`. A negative one is a power of the inverse.

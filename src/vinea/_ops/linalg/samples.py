@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 
 from vinea._core.samples import Random, Sample
+from vinea._ops.sampling import thinned
 from vinea.errors import ShapeError
 
 
@@ -38,4 +39,4 @@ VECTOR = Random((3,))
 
 def square(matrices: Random) -> list[Sample]:
     """Samples for a function of one stack of square matrices."""
-    return [Sample(matrices), Sample(WITH_NAN), Sample(EMPTY), Sample(TALL).raises(ShapeError)]
+    return thinned([Sample(matrices), Sample(WITH_NAN), Sample(EMPTY), Sample(TALL).raises(ShapeError)])

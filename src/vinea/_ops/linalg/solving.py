@@ -24,6 +24,7 @@ from vinea._ops.linalg.matrices import (
 from vinea._ops.linalg.primitives import general_solution, triangular_solution
 from vinea._ops.linalg.samples import EMPTY, SHUFFLED, SQUARE, TALL, VECTOR, WIDE, WITH_NAN, ZEROS, square
 from vinea._ops.rules import broadcast_shapes, require_rank
+from vinea._ops.sampling import thinned
 from vinea._ops.shaping import expand_dims, moveaxis, squeeze, stretched, with_shape
 from vinea._shapes import proved, require
 from vinea.errors import LinAlgError, ShapeError
@@ -33,16 +34,18 @@ _SINGULAR = "a matrix is singular; vn.linalg.lstsq and vn.linalg.pinv take such 
 
 @op(
     dtypes=FLOATING,
-    samples=[
-        Sample(SHUFFLED, SQUARE),
-        Sample(SHUFFLED, VECTOR),
-        Sample(SHUFFLED, WIDE),
-        Sample(WITH_NAN, SQUARE),
-        Sample(SQUARE, WITH_NAN),
-        Sample(EMPTY, EMPTY),
-        Sample(ZEROS, SQUARE).raises(LinAlgError),
-        Sample(SQUARE, TALL).raises(ShapeError),
-    ],
+    samples=thinned(
+        [
+            Sample(SHUFFLED, SQUARE),
+            Sample(SHUFFLED, VECTOR),
+            Sample(SHUFFLED, WIDE),
+            Sample(WITH_NAN, SQUARE),
+            Sample(SQUARE, WITH_NAN),
+            Sample(EMPTY, EMPTY),
+            Sample(ZEROS, SQUARE).raises(LinAlgError),
+            Sample(SQUARE, TALL).raises(ShapeError),
+        ]
+    ),
 )
 def solve(x1: ArrayT, x2: ArrayT, /) -> ArrayT:
     """Return `y` with `x1 @ y == x2`. `x2` is one vector, or matrices whose stack broadcasts with that of `x1`.
@@ -58,13 +61,15 @@ def solve(x1: ArrayT, x2: ArrayT, /) -> ArrayT:
 
 @op(
     dtypes=FLOATING,
-    samples=[
-        Sample(SQUARE, SHUFFLED, upper=True),
-        Sample(SQUARE, VECTOR, upper=False),
-        Sample(WITH_NAN, SQUARE, upper=False, unit_diagonal=True),
-        Sample(WITH_NAN, SQUARE, upper=True),
-        Sample(ZEROS, SQUARE, upper=True).raises(LinAlgError),
-    ],
+    samples=thinned(
+        [
+            Sample(SQUARE, SHUFFLED, upper=True),
+            Sample(SQUARE, VECTOR, upper=False),
+            Sample(WITH_NAN, SQUARE, upper=False, unit_diagonal=True),
+            Sample(WITH_NAN, SQUARE, upper=True),
+            Sample(ZEROS, SQUARE, upper=True).raises(LinAlgError),
+        ]
+    ),
 )
 def solve_triangular(x1: ArrayT, x2: ArrayT, /, *, upper: bool, unit_diagonal: bool = False) -> ArrayT:
     """`solve` for the upper or the lower triangle of `x1`. With `unit_diagonal`, its diagonal is taken as ones.
@@ -84,7 +89,7 @@ def solve_triangular(x1: ArrayT, x2: ArrayT, /, *, upper: bool, unit_diagonal: b
     return _solved(substitute, triangle(x1, upper, unit_diagonal), x2)
 
 
-@op(dtypes=FLOATING, samples=[*square(SHUFFLED), Sample(ZEROS).raises(LinAlgError)])
+@op(dtypes=FLOATING, samples=thinned([*square(SHUFFLED), Sample(ZEROS).raises(LinAlgError)]))
 def inv(x: ArrayT, /) -> ArrayT:
     """Return the inverse of each matrix. A singular one raises `LinAlgError`, as in `solve`.
 

@@ -17,6 +17,7 @@ from vinea._ops.linalg.matrices import (
 )
 from vinea._ops.linalg.primitives import general_spectrum, hermitian_spectrum, singular_factors
 from vinea._ops.linalg.samples import EMPTY, SQUARE, TALL, VECTOR, WIDE, WITH_NAN, square
+from vinea._ops.sampling import thinned
 from vinea.errors import ShapeError
 
 _SPIRAL = Given([[[1, -2, 0], [2, 1, 0], [0, 1, 4]], [[0, -3, 1], [1, 0, 0], [0, 0, -2]]])
@@ -69,7 +70,7 @@ def eig(x: ArrayT, /) -> EigResult:
     return EigResult(*_decomposed(general_spectrum, x, True))
 
 
-@op(dtypes=FLOATING, samples=[*square(SQUARE), Sample(_SPIRAL)])
+@op(dtypes=FLOATING, samples=thinned([*square(SQUARE), Sample(_SPIRAL)]))
 def eigvals(x: ArrayT, /) -> ArrayT:
     """Return the eigenvalues as complex numbers, in an order that depends on the backend."""
     require_square("x", x)
@@ -78,13 +79,15 @@ def eigvals(x: ArrayT, /) -> ArrayT:
 
 @op(
     dtypes=FLOATING,
-    samples=[
-        Sample(SQUARE),
-        Sample(TALL),
-        Sample(WIDE, full_matrices=False),
-        Sample(WITH_NAN),
-        Sample(VECTOR).raises(ShapeError),
-    ],
+    samples=thinned(
+        [
+            Sample(SQUARE),
+            Sample(TALL),
+            Sample(WIDE, full_matrices=False),
+            Sample(WITH_NAN),
+            Sample(VECTOR).raises(ShapeError),
+        ]
+    ),
 )
 def svd(x: ArrayT, /, *, full_matrices: bool = True) -> SVDResult:
     """Return `U`, the descending singular values `S`, and `Vh`. Without `full_matrices`, `U * S @ Vh == x`.
@@ -98,7 +101,7 @@ def svd(x: ArrayT, /, *, full_matrices: bool = True) -> SVDResult:
     return SVDResult(left, values, right)
 
 
-@op(dtypes=FLOATING, samples=[Sample(SQUARE), Sample(WIDE), Sample(WITH_NAN), Sample(EMPTY)])
+@op(dtypes=FLOATING, samples=thinned([Sample(SQUARE), Sample(WIDE), Sample(WITH_NAN), Sample(EMPTY)]))
 def svdvals(x: ArrayT, /) -> ArrayT:
     """Return the singular values in descending order.
 

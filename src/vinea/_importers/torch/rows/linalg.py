@@ -12,7 +12,7 @@ from vinea._ops.comparison import where
 from vinea._ops.creation import full
 from vinea._ops.linalg import entries, factors, powers, solving, spectra
 from vinea._ops.linalg.matrices import adjoint, hermitian, identity_like, largest
-from vinea._ops.shaping import expand_dims, matrix_transpose, squeeze, stretched
+from vinea._ops.shaping import expand_dims, matrix_transpose, squeeze
 from vinea._ops.transcendental import log
 from vinea._shapes import sym_max
 from vinea.errors import UnsupportedError
@@ -32,7 +32,6 @@ rows(
         "linalg_eigvalsh": lambda x, side: spectra.eigvalsh(x if side.upper() == "L" else adjoint(x)),
         "linalg_svd": lambda x, full_matrices, driver: spectra.svd(x, full_matrices=full_matrices),
         "linalg_svdvals": lambda x, driver: spectra.svdvals(x),
-        "cholesky_inverse": lambda x, upper: cholesky_solve(stretched(identity_like(x), x.shape), x, upper),
         "trace": entries.trace,
     }
 )
@@ -94,6 +93,11 @@ def cholesky_solve(b: Any, factor: Any, upper: bool) -> Any:
     return solve_triangular(adjoint(lower), solve_triangular(lower, b, False), True)
 
 
+@row("cholesky_inverse")
+def cholesky_inverse(factor: Any, upper: bool) -> Any:
+    return cholesky_solve(identity_like(factor), factor, upper)
+
+
 def _floor(x: Any, values: Any, atol: Any, rtol: Any) -> Any:
     """Return the size up to which a singular value is negligible, with an axis for them."""
     epsilon = 2.0**-52 if values.dtype is dtypes.float64 else 2.0**-23
@@ -118,9 +122,11 @@ def pinv(x: Any, atol: Any, rtol: Any, **options: bool) -> Any:
     return adjoint(right) * expand_dims(where(kept, 1 / where(kept, values, 1), 0), -2) @ adjoint(left)
 
 
-rows(
-    {
-        "linalg_matrix_rank": lambda x, atol, mirrored: matrix_rank(x, atol, 0, hermitian=mirrored),
-        "linalg_pinv pinverse": lambda x, rtol, mirrored=False: pinv(x, 0, rtol, hermitian=mirrored),
-    }
-)
+@row("linalg_matrix_rank")
+def matrix_rank_above(x: Any, atol: Any, is_hermitian: bool) -> Any:
+    return matrix_rank(x, atol, 0, hermitian=is_hermitian)
+
+
+@row("linalg_pinv pinverse")
+def pinv_above(x: Any, rtol: Any, is_hermitian: bool = False) -> Any:
+    return pinv(x, 0, rtol, hermitian=is_hermitian)
