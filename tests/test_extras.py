@@ -238,6 +238,7 @@ def test_logsumexp(rng):
         args = x, [None, 0, -1, (1, 0)][rng.integers(4)], b, bool(rng.integers(2))
         with quiet():
             assert_same(vn.logsumexp(*args), scipy.special.logsumexp(*args), args)
+    assert vn.logsumexp(np.zeros((0, 2)), 0).tolist() == [-INF, -INF]
     assert vn.logsumexp(np.array([0.0, -40.0])) == pytest.approx(math.exp(-40), rel=1e-12, abs=0)
 
 
@@ -264,6 +265,9 @@ def test_long_rows_with_ties_and_nan(rng, backend):
     native = vn.to_backend(x, backend)
     for largest in (True, False):
         assert_same(vn.top_k(native, 70, largest=largest), references.top_k(x, 70, largest=largest))
+    # Ties among those chosen, but none at the cut.
+    k = int((~(x[0] < 190)).sum())
+    assert_same(vn.top_k(native[0], k), references.top_k(x[0], k))
     ordered = np.sort(x[0])
     search = vn.export(lambda x1, x2: vn.searchsorted(x1, x2, side="right"), (ordered, x)).to(backend)
     assert_same(search(ordered, x), np.searchsorted(ordered, x, "right"))

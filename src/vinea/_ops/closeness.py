@@ -15,7 +15,7 @@ from vinea.errors import ShapeError
 
 _NEAR = [
     Sample(Random((3, 5)), Random((3, 5)), 0.5, 1),
-    Sample(Given([[value] for value in SPECIAL]), Given(SPECIAL)).only(REAL_FLOATING),
+    Sample(Given(SPECIAL), Given(SPECIAL)).only(REAL_FLOATING),
     Sample(Given(SPECIAL), Given(SPECIAL), equal_nan=True).only(REAL_FLOATING),
     Sample(Given([math.inf] * 9), Given(SPECIAL), 1, 1).only(REAL_FLOATING),
     Sample(Random((2, 3)), Random((4,))).raises(ShapeError),

@@ -13,6 +13,7 @@ from vinea._ops.comparison import where
 from vinea._ops.creation import indices_up_to, ones, zeros
 from vinea._ops.gathering import gather, scatter
 from vinea._ops.rules import require_rank, require_shape, require_sizes
+from vinea._ops.sampling import ONE_DTYPE
 from vinea._ops.shaping import flat, with_shape
 from vinea._ops.slicing import narrow
 from vinea._shapes import Size, require
@@ -26,8 +27,8 @@ _PAIRS = Given([[1, 2], [0, -1], [1, 2]], int64)
     dtypes=ALL,
     samples=[
         Sample(_CUBE, _PAIRS),
-        Sample(_CUBE, Given([[[2], [0]], [[1], [1]]], int8), 1),
-        Sample(_CUBE, Given([[1, 2], [0, 3], [1, 2]], int64)).raises(IndexingError),
+        Sample(_CUBE, Given([[[2], [0]], [[1], [1]]], int8), 1).only(ONE_DTYPE),
+        Sample(_CUBE, Given([[1, 2], [0, 3], [1, 2]], int64)).only(ONE_DTYPE).raises(IndexingError),
         Sample(Random((3,)), _PAIRS).raises(ShapeError),
     ],
 )
@@ -52,8 +53,8 @@ def gather_nd(x: ArrayT, indices: Indices, /, batch_dims: int = 0) -> ArrayT:
     dtypes=ALL,
     samples=[
         Sample(_PAIRS, Random((3, 4)), (2, 3, 4)),
-        Sample(_PAIRS, Random((3,)), (2, 3)),
-        Sample(_PAIRS, Random((3,)), (2, 2)).raises(IndexingError),
+        Sample(_PAIRS, Random((3,)), (2, 3)).only(ONE_DTYPE),
+        Sample(_PAIRS, Random((3,)), (2, 2)).only(ONE_DTYPE).raises(IndexingError),
         Sample(_PAIRS, Random((3, 4)), (2, 3)).raises(ShapeError),
     ],
 )

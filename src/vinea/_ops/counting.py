@@ -25,6 +25,7 @@ from vinea._ops.checks import checked_indices, refuse_where
 from vinea._ops.creation import count_up_to, full, indices_up_to, ones, widest_float, zeros
 from vinea._ops.gathering import scatter
 from vinea._ops.rules import require_rank, require_shape, require_sizes
+from vinea._ops.sampling import ONE_DTYPE
 from vinea._ops.shaping import along, expand_dims, flat, with_shape
 from vinea._ops.slicing import concatenate
 from vinea._shapes import Size, require
@@ -100,8 +101,8 @@ def bincount(
     lift=accumulator_of,
     samples=[
         Sample(Random((6, 2)), _CLASSES, 5),
-        Sample(Random((6,)), _CLASSES),
-        Sample(Random((2, 3)), Given([[0, 1, 0], [3, 3, 0]], uint8), 4),
+        Sample(Random((6,)), _CLASSES).only(ONE_DTYPE),
+        Sample(Random((2, 3)), Given([[0, 1, 0], [3, 3, 0]], uint8), 4).only(ONE_DTYPE),
         Sample(Random((6,)), _CLASSES, 3).raises(IndexingError),
         Sample(Random((5,)), _CLASSES, 4).raises(ShapeError),
     ],

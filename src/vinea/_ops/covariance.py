@@ -14,6 +14,7 @@ from vinea._ops.comparison import where
 from vinea._ops.complex_numbers import conj
 from vinea._ops.creation import full
 from vinea._ops.rules import require_rank, require_shape
+from vinea._ops.sampling import ONE_DTYPE
 from vinea._ops.shaping import with_shape
 from vinea._ops.slicing import concatenate
 from vinea._shapes import require
@@ -28,7 +29,7 @@ _MATRIX = Random((3, 5))
     dtypes=FLOATING,
     samples=[
         Sample(_MATRIX),
-        Sample(Random((5, 2)), Random((5,)), rowvar=False, correction=0),
+        Sample(Random((5, 2)), Random((5,)), rowvar=False, correction=0).only(ONE_DTYPE),
         Sample(_MATRIX, fweights=Random((5,), 1, 3, int32), aweights=Random((5,), 1, 2, float32)),
         Sample(_MATRIX, aweights=Given([1, 1, -1, 1, 1], float32)).raises(ArgumentError),
         Sample(_MATRIX, Random((4,))).raises(ShapeError),

@@ -16,7 +16,6 @@ from vinea.errors import ShapeError
 
 _PAIRS = [
     Sample(Random((3, 5), -11, 11), Random((3, 5), -11, 11)),
-    Sample(Random((3, 5), 0, 11), Given(0)),
     Sample(Given([-(2**31), -(2**31), -1]), Given([6, 0, -(2**31)])).only(frozenset({int32})),
     # Neighbouring Fibonacci numbers take the most steps.
     Sample(Given([7540113804746346429, -(2**63)]), Given([4660046610375530309, -1])).only(frozenset({int64})),

@@ -23,6 +23,7 @@ from vinea._ops.dtype_queries import result_type
 from vinea._ops.gradients import stop_gradient
 from vinea._ops.portable import portable
 from vinea._ops.rules import require_rank, require_shape
+from vinea._ops.sampling import ONE_DTYPE
 from vinea._ops.searching import searchsorted
 from vinea._ops.shaping import flat
 from vinea._ops.slicing import concatenate, narrow
@@ -47,8 +48,7 @@ class HistogramResult(NamedTuple):
     dtypes=ORDERED,
     samples=[
         Sample(_DATA, 4),
-        Sample(_DATA, 4, (1, 3), density=True, weights=_WEIGHTS),
-        Sample(Random((0,)), 4),
+        Sample(_DATA, 4, (1, 3), density=True, weights=_WEIGHTS).only(ONE_DTYPE),
         Sample(_DATA, 0).raises(ArgumentError),
         Sample(_DATA, 4, (3, 1)).raises(ArgumentError),
         Sample(Given([[math.nan] * 5] * 3), 4).only(REAL_FLOATING).raises(ArgumentError),

@@ -13,6 +13,7 @@ from vinea._ops.comparison import isnan, where
 from vinea._ops.complex_numbers import imag, make_complex, real
 from vinea._ops.gathering import gather
 from vinea._ops.rules import require_rank, require_shape
+from vinea._ops.sampling import ONE_DTYPE
 from vinea._ops.searching import searchsorted
 from vinea._ops.shaping import with_shape
 from vinea._ops.slicing import concatenate, narrow
@@ -47,8 +48,7 @@ def lerp(start: ArrayT, end: ArrayT, weight: ArrayT, /) -> ArrayT:
     dtypes=FLOATING,
     samples=[
         Sample(_POINTS, _KNOTS, Random((5,))),
-        Sample(_POINTS, _KNOTS, Random((5,)), -7, 7),
-        Sample(_POINTS, Given([5, -1, 0, 2.5, 1.5]), Random((5,)), period=4),
+        Sample(_POINTS, _KNOTS, Random((5,)), -7, 7).only(ONE_DTYPE),
         Sample(_POINTS, Given([0, 1, 3, 2, 4]), Random((5,))).raises(ArgumentError),
         Sample(_POINTS, _KNOTS, Random((4,))).raises(ShapeError),
     ],

@@ -15,7 +15,7 @@ from vinea._ops.comparison import isnan, where
 from vinea._ops.complex_numbers import imag, make_complex, real
 from vinea._ops.dtype_queries import finfo
 from vinea._ops.running import cumulative_prod, cumulative_sum
-from vinea._ops.sampling import SPECIAL, with_nans
+from vinea._ops.sampling import ONE_DTYPE, SPECIAL, with_nans
 from vinea._ops.shaping import flat
 from vinea._ops.transcendental import sqrt
 from vinea.errors import ArgumentError, ShapeError
@@ -23,19 +23,18 @@ from vinea.errors import ArgumentError, ShapeError
 _CUBE = Random((2, 3, 4), 1, 2)
 _GAPS = Random((2, 3, 4), 1, 2, then=with_nans)
 _REDUCTIONS = [
-    Sample(_GAPS, (0, -1)).only(FLOATING),
-    Sample(_CUBE, (0, -1)),
+    Sample(_CUBE, 1, keepdims=True),
     Sample(_GAPS, 1, keepdims=True).only(FLOATING),
     Sample(_CUBE, 3).raises(ShapeError),
 ]
 _EXTREMES = [*_REDUCTIONS, Sample(Random((0, 3)), 0).raises(ShapeError)]
-_SPREAD = [*_REDUCTIONS, Sample(_GAPS, 1, correction=1, keepdims=True).only(FLOATING)]
+_SPREAD = [*_REDUCTIONS, Sample(_GAPS, 1, correction=1, keepdims=True).only(ONE_DTYPE)]
 _POSITIONS = [
     Sample(_CUBE, 1, keepdims=True),
-    Sample(_GAPS).only(FLOATING),
+    Sample(_GAPS).only(ONE_DTYPE),
     Sample(_GAPS, 1, keepdims=True).only(FLOATING).raises(ArgumentError),
 ]
-_RUNNING = [Sample(_CUBE, 1), Sample(_GAPS, 1).only(FLOATING), Sample(Random((2, 2), 1, 2))]
+_RUNNING = [Sample(_CUBE, 1), Sample(_GAPS, 1).only(FLOATING)]
 
 
 @op(

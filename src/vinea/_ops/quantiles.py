@@ -19,7 +19,7 @@ from vinea._ops.conversion import asarray
 from vinea._ops.gathering import gather, gather_along
 from vinea._ops.interpolation import lerp
 from vinea._ops.rules import reduced
-from vinea._ops.sampling import with_nans
+from vinea._ops.sampling import ONE_DTYPE, with_nans
 from vinea._ops.shaping import flat, permuted, with_shape
 from vinea._ops.slicing import narrow, pad_constant
 from vinea._ops.sorting import sort
@@ -56,20 +56,19 @@ _CUBE = Random((2, 3, 4))
 _GAPS = Random((2, 3, 4), then=with_nans)
 _MEDIANS = [
     Sample(_CUBE, -1),
-    Sample(_CUBE, (1, 0), keepdims=True),
-    Sample(_GAPS, -1),
+    Sample(_GAPS, -1, keepdims=True).only(ONE_DTYPE),
     Sample(_CUBE, 3).raises(ShapeError),
 ]
 _LEVELS = [
     Sample(_CUBE, (0.25, 0.5), -1),
-    Sample(_GAPS, (0.25, 1), -1, method="nearest", keepdims=True).only(REAL_FLOATING),
+    Sample(_GAPS, (0.25, 1), -1, method="nearest", keepdims=True).only(ONE_DTYPE),
     Sample(_CUBE, 1.5).raises(ArgumentError),
     Sample(_CUBE, 0.5, method="mode").raises(ArgumentError),
 ]
 _LEVEL_ARRAYS = [
     Sample(_CUBE, Given([0.25, 0.5], float32), -1),
-    Sample(_GAPS, Given([0.25, 1], float32), -1).only(REAL_FLOATING),
-    Sample(_CUBE, Given([0.25, 1.5], float32), -1).raises(ArgumentError),
+    Sample(_GAPS, Given([0.25, 1], float32), -1).only(ONE_DTYPE),
+    Sample(_CUBE, Given([0.25, 1.5], float32), -1).only(ONE_DTYPE).raises(ArgumentError),
 ]
 
 

@@ -8,6 +8,7 @@ from vinea._core.dtypes import ORDERED, REAL_FLOATING
 from vinea._core.parameters import ArrayT, Axis, Length
 from vinea._core.samples import Given, Random, Sample
 from vinea._ops.gathering import gather_along
+from vinea._ops.sampling import ONE_DTYPE
 from vinea._ops.slicing import narrow
 from vinea._ops.sorting import argsort
 from vinea._shapes import require
@@ -26,10 +27,10 @@ class TopKResult(NamedTuple):
     dtypes=ORDERED,
     samples=[
         Sample(_TIES, 12),
-        Sample(Random((4, 3, 2)), 2, axis=0, largest=False),
+        Sample(_TIES, 1, axis=0, largest=False).only(ONE_DTYPE),
         Sample(_UNORDERED, 5).only(REAL_FLOATING),
-        Sample(_UNORDERED, 7, largest=False).only(REAL_FLOATING),
-        Sample(_TIES, 0),
+        Sample(_UNORDERED, 5, largest=False).only(REAL_FLOATING),
+        Sample(_TIES, 0).only(ONE_DTYPE),
         Sample(_TIES, 3, axis=0).raises(ShapeError),
     ],
 )

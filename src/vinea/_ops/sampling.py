@@ -7,6 +7,8 @@ from vinea._core.dtypes import REAL_FLOATING, complex128, float32
 from vinea._core.samples import Given, Random, Sample
 from vinea.errors import ShapeError
 
+#: For a sample of a long body that tests an option, where the op's first sample tests the dtypes.
+ONE_DTYPE = frozenset({float32})
 SPECIAL = [math.nan, math.inf, -math.inf, 0.0, -0.0, 1.0, -1.0, 0.5, -2.5]
 
 

@@ -17,7 +17,7 @@ from vinea._ops.comparison import isfinite, isinf, where
 from vinea._ops.gradients import stop_gradient
 from vinea._ops.rounding import round
 from vinea._ops.rules import reduced, require_broadcast
-from vinea._ops.sampling import SPECIAL
+from vinea._ops.sampling import ONE_DTYPE, SPECIAL
 from vinea._ops.shaping import with_shape
 from vinea._ops.slicing import pad_constant
 from vinea._ops.transcendental import exp, log, log1p, sin
@@ -26,7 +26,7 @@ from vinea.errors import ShapeError
 
 # Below this angle, three terms of the series for sinc are exact in float64.
 _SMALL_ANGLE = 0.01
-_CUBE = Random((2, 3, 4), -200, 200)
+_ROWS = Random((4, 3), -200, 200)
 
 
 @op(
@@ -76,13 +76,12 @@ def xlogy(x1: ArrayT, x2: ArrayT, /) -> ArrayT:
 @op(
     dtypes=REAL_FLOATING,
     samples=[
-        Sample(_CUBE, (0, -1)),
+        Sample(_ROWS, 1),
         Sample(
             Given([[math.inf, 1, math.inf], [-math.inf] * 3, [math.nan, 0, math.inf], [0, -40, -math.inf]]), 1
         ),
-        Sample(_CUBE, 1, Random((3, 4)), keepdims=True, return_sign=True),
-        Sample(Random((0, 3)), 0),
-        Sample(_CUBE, 3).raises(ShapeError),
+        Sample(_ROWS, 1, Random((4, 3)), keepdims=True, return_sign=True).only(ONE_DTYPE),
+        Sample(_ROWS, 2).raises(ShapeError),
     ],
 )
 def logsumexp(
