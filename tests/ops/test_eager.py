@@ -22,7 +22,9 @@ def share_of_jax(op):
     if framework.narrow(vn.int64) is vn.int64:
         with activated("x32"):
             bodies = [case for case in bodies if not storable(case, "jax")]
-    return direct, bodies
+    return direct + [case for case in bodies if case not in direct], [
+        case for case in bodies if case in direct
+    ]
 
 
 @pytest.mark.parametrize("name", op_names())

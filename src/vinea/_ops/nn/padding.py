@@ -9,7 +9,7 @@ from vinea._core.parameters import ArrayT, Scalar, Shape, as_shape, one_of
 from vinea._core.samples import Random, Sample
 from vinea._core.scalars import fit_scalar, scalar_dtype
 from vinea._ops.nn.spatial import padded
-from vinea._ops.padding import extended
+from vinea._ops.pad_modes import extended
 from vinea._ops.slicing import concatenate, narrow
 from vinea._shapes import Size, require, same_size, sym_max
 from vinea.errors import ArgumentError, DTypeError, ShapeError
