@@ -345,3 +345,31 @@ def test_the_page_on_support_is_true():
     page = Path(__file__).parents[2] / "docs" / "support.md"
     result = doctest.testfile(str(page), module_relative=False, globs={"vn": vn, "np": np})
     assert result.attempted > 5 and not result.failed
+
+
+def test_asking_leaves_a_layer_as_it_was():
+    class Counting:
+        def __init__(self):
+            self.total, self.cache, self.itself = vn.zeros(()), {}, self
+
+        def __call__(self, x):
+            self.total += vn.sum(vn.astype(x != 0, "float32"))
+            return x + self.cache.setdefault("ones", vn.ones_like(x))
+
+    class Model:
+        def __init__(self):
+            self.layers = [Counting()]
+
+        def __call__(self, x):
+            return self.layers[0](x)
+
+    model = Model()
+    assert supported(model) == supported(model.layers[0].__call__) == ALL
+    assert model(vn.ones(2)).tolist() == [2, 2] and model.layers[0].total.item() == 2
+
+
+def test_a_stand_in_that_was_stored_says_where_it_came_from():
+    stored = []
+    supported(lambda x: stored.append(x))
+    with pytest.raises(vn.TracingError, match="support query"):
+        stored[0] + 1

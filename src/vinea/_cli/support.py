@@ -59,6 +59,8 @@ def probe_support(reference: str | None, backends: Sequence[str], progress: Prog
             for number, (name, function) in enumerate(functions.items()):
                 if number % _STEP == 0:
                     progress.step(f"Probing {backend.name} on the {kind}: {number} of {len(functions)} done")
+                if number % _STEP == _STEP - 1:
+                    backend.release_compiled()
                 with muted():
                     probe(name, function, target, findings)
     wrong, notes = findings.disagreements, notes + [f"{item}: no example runs" for item in findings.untried]

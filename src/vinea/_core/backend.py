@@ -200,6 +200,9 @@ class Framework(Backend):
         """
         raise UnsupportedError(f"{self.name} has no autodiff of its own")
 
+    def release_compiled(self) -> None:
+        """Free what the framework has compiled for eager calls, after a great many different ones."""
+
     def routed_for(self, devices: Sequence[str], version: str | None = None) -> "Framework":
         """Return a stand-in to choose routes with, for arrays on any of `devices` and perhaps another version."""
         view = copy.copy(self)

@@ -88,7 +88,7 @@ def _define(body: Callable[..., Any], allowed: DTypes, samples: tuple[Any, ...])
     entry.__code__ = entry.__code__.replace(co_name=name_of(body))
     entry.op, whole.entry = whole, entry
     unconverted(entry)
-    return whole.entry
+    return cast(Callable[..., Any], entry)
 
 
 def _with_signature(signature: inspect.Signature, call: Callable[[tuple[Any, ...], Any], Any]) -> Any:

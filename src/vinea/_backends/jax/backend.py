@@ -120,6 +120,9 @@ class JaxBackend(Framework):
     def compile(self, function: Callable[..., Any], static: int, hints: frozenset[str]) -> Callable[..., Any]:
         return compile_program(function, static)
 
+    def release_compiled(self) -> None:
+        jax.clear_caches()
+
     def gradients(self, function: Callable[..., Any], arrays: Sequence[Any]) -> Sequence[Any]:
         return list(jax.grad(function, tuple(range(len(arrays))))(*arrays))
 

@@ -16,6 +16,7 @@ from vinea._backends.tensorflow.helpers import (
     opaque,
     revalued,
 )
+from vinea._core import dtypes as groups
 from vinea._core.dtypes import COMPLEX, FLOATING, INTEGRAL, REAL, REAL_FLOATING
 from vinea._ops import arithmetic
 
@@ -195,7 +196,8 @@ def _wrapping_power(x1: Tensor, x2: Tensor) -> Tensor:
     return tf.cast(result, x1.dtype)
 
 
-@kernel(arithmetic.nextafter, validates=True)
+@kernel(arithmetic.nextafter, dtypes=groups.HALF, validates=True, differentiable=False)
+@kernel(arithmetic.nextafter, dtypes=groups.ALL - groups.HALF, validates=True)
 @any_rank
 def nextafter(x1: Tensor, x2: Tensor) -> Tensor:
     if x1.dtype not in HALF:

@@ -63,14 +63,15 @@ def _grouped(
 
 
 def _dense(x: tf.Tensor, weight: tf.Tensor, stride: Ints, padding: Pairs, dilation: Ints) -> tf.Tensor:
-    if len(stride) == 2:
-        return tf.nn.conv2d(x, weight, stride, _explicit(padding), dilations=dilation)
+    if len(stride) == 2 and max(dilation) == 1:
+        return tf.nn.conv2d(x, weight, stride, _explicit(padding))
     x = pad_spatial(x, padding)
     if max(dilation) == 1:
         return tf.nn.conv3d(x, weight, (1, *stride, 1), "VALID")
-    # In three dimensions the kernel has no dilation, so the gaps move into the batch.
+    # On a CPU, dilation has no kernel in three dimensions and no gradient in two. So the gaps move into the batch.
+    plain, steps = tf.nn.conv2d if len(stride) == 2 else tf.nn.conv3d, (1,) * (len(stride) + 2)
     dilated = tf.nn.with_space_to_batch(
-        x, dilation, "VALID", lambda part, *_: tf.nn.conv3d(part, weight, (1,) * 5, "VALID")
+        x, dilation, "VALID", lambda part, *_: plain(part, weight, steps, "VALID")
     )
     return _every(dilated, stride)
 

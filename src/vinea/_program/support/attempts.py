@@ -1,6 +1,9 @@
 """Tries one example call in one dtype on a target."""
 
 import contextlib
+import copy
+import inspect
+import types
 import warnings
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
@@ -17,7 +20,7 @@ from vinea._core.registry import backend_of
 from vinea._core.samples import Given, Random, Sample, Tested
 from vinea._core.scope import Scope
 from vinea._core.spec import Spec
-from vinea._core.wrapper import unwrap, wrap
+from vinea._core.wrapper import Wrapper, unwrap, wrap
 from vinea._program.support.target import Target
 from vinea._program.support.watching import Endless, Flow, NotTaken, StandIn, Watch
 from vinea.errors import DTypeError, ShapeError, UnsupportedError, VineaError
@@ -68,7 +71,7 @@ def attempt(
     for mode in (_rehearse, _run_wrapped, _run_bare):
         watch = Watch(target, subject, route, lifts_limits=lifts_limits)
         try:
-            return _describe(mode(function, sample, dtype, watch), watch)
+            return _describe(mode(spare_copy(function), sample, dtype, watch), dtype, watch)
         except Endless:
             raise
         except Exception as error:
@@ -79,6 +82,31 @@ def attempt(
         if mode is _run_wrapped and isinstance(found.error, VineaError):
             break
     return found
+
+
+def spare_copy(value: Any, copies: dict[int, Any] | None = None) -> Any:
+    """Copy a layer and its sublayers, but no array's memory, so that what a call stores in them is thrown away."""
+    copies = {} if copies is None else copies
+    if id(value) in copies:
+        return copies[id(value)]
+    if inspect.ismethod(value):
+        return types.MethodType(value.__func__, spare_copy(value.__self__, copies))
+    if isinstance(value, Wrapper):
+        return copies.setdefault(id(value), wrap(value.native))
+    if type(value) is list or type(value) is dict:
+        made = copies[id(value)] = value.copy()
+        for key in range(len(value)) if type(value) is list else value:
+            made[key] = spare_copy(value[key], copies)
+        return made
+    is_layer = inspect.isfunction(inspect.getattr_static(type(value), "__call__", None))
+    if not is_layer or inspect.isclass(value) or not hasattr(value, "__dict__"):
+        return value
+    try:
+        made = copies[id(value)] = copy.copy(value)
+    except Exception:
+        return value
+    vars(made).update({name: spare_copy(item, copies) for name, item in vars(value).items()})
+    return made
 
 
 def real_arguments(sample: Sample, dtype: DType, target: Target, mark: Callable[[Any], Any]) -> Arguments:
@@ -144,12 +172,12 @@ def _run_wrapped(function: Callable[..., Any], sample: Sample, dtype: DType, wat
     return _run_bare(function, sample, dtype, watch, wraps=True)
 
 
-def _describe(results: Any, watch: Watch) -> Attempt:
+def _describe(results: Any, dtype: DType, watch: Watch) -> Attempt:
     if results is NotImplemented:
         return Attempt(DTypeError("the operator does not take these operands"))
     flow = max(map(watch.flow_of, leaves(results)), default=Flow.NOTHING)
-    passes = flow is Flow.GRADIENT and watch.target.framework.has_gradients and not watch.loses_gradients
-    return Attempt(None, specs_in(results), passes)
+    can_pass = dtype in dtypes.FLOATING and watch.target.framework.has_gradients and not watch.loses_gradients
+    return Attempt(None, specs_in(results), can_pass and flow is Flow.GRADIENT)
 
 
 def _first_flow(dtype: DType) -> Flow:

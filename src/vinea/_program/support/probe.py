@@ -12,7 +12,7 @@ from vinea._core.dtypes import DType
 from vinea._core.registry import get_backend
 from vinea._core.samples import Sample
 from vinea._core.spec import Spec, show_type
-from vinea._program.support.attempts import attempt, specs_in
+from vinea._program.support.attempts import Attempt, attempt, specs_in
 from vinea._program.support.steps import COMPOSITIONAL, PRIMARY
 from vinea._program.support.subjects import FunctionSubject, Support
 from vinea._program.support.target import Target, target_for
@@ -91,6 +91,7 @@ class _Case:
                 self._report("unsupported", "runs")
             elif self._check_results(sample, values):
                 self._check_gradients(trial, self.dtype in support.gradients)
+                self._check_other_gradients(sample)
             return
         if declared:
             self.findings.untried.append(
@@ -103,8 +104,7 @@ class _Case:
         return Trial(self.subject.function, sample, self.dtype, target, self.subject.op, route)
 
     def _check_results(self, sample: Sample, values: Sequence[NumpyArray]) -> bool:
-        op, steered = self.subject.op, None if self.route == "any" else self.route
-        foreseen = attempt(self.subject.function, sample, self.dtype, self.target, op, steered)
+        op, foreseen = self.subject.op, self._foresee(sample)
         found = specs_in(values)
         if foreseen.ran and not _fits(found, foreseen.results):
             self._report(f"to give {_shown(foreseen.results)}", f"gives {_shown(found)}")
@@ -142,6 +142,30 @@ class _Case:
             self._report("differentiable", f"no gradient reaches its array {lost[0] + 1}")
         elif not declared and any(reached) and not lost and self._gradients_always_pass():
             self._report("not differentiable", "gradients pass")
+
+    def _check_other_gradients(self, tried: Sample) -> None:
+        """Autodiff often fails for one option alone, such as a dilation. So try every sample, where that is cheap."""
+        framework = self.target.framework
+        if (
+            self.dtype is not dtypes.float32
+            or framework.name in _GRADIENT_DTYPES
+            or not framework.has_gradients
+        ):
+            return
+        for sample in self.subject.samples(self.target, self.dtype):
+            if sample is tried or not self._foresee(sample).has_gradient:
+                continue
+            try:
+                trial = self._trial(sample, self.target, self.route)
+                is_empty = any(value.size == 0 for value in trial.values())
+            except Exception:
+                continue  # Whether each sample runs is the tests' business.
+            if not is_empty:
+                self._check_gradients(trial, True)
+
+    def _foresee(self, sample: Sample) -> Attempt:
+        steered = None if self.route == "any" else self.route
+        return attempt(self.subject.function, sample, self.dtype, self.target, self.subject.op, steered)
 
     def _gradients_always_pass(self) -> bool:
         """One call is enough to need the declaration, such as a matrix that is not square."""

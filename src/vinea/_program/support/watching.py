@@ -24,7 +24,7 @@ from vinea._graph.tracer import call_key
 from vinea._program.support.steps import COMPOSITIONAL, Step, step_of
 from vinea._program.support.target import Target
 from vinea._shapes import ShapeEnv, current_env
-from vinea.errors import ArgumentError
+from vinea.errors import ArgumentError, TracingError
 
 _MOST_CALLS = 50_000
 _MOST_REMEMBERED = 20_000
@@ -226,20 +226,20 @@ class _Rehearsal(SymbolicBackend):
 
     @property
     def name(self) -> str:  # type: ignore[override]
-        return _WATCH.get().target.framework.name
+        return _current().target.framework.name
 
     @property
     def always_has_float64(self) -> bool:  # type: ignore[override]
-        return _WATCH.get().target.framework.always_has_float64
+        return _current().target.framework.always_has_float64
 
     def narrow(self, dtype: DType) -> DType:
-        return _WATCH.get().target.framework.narrow(dtype)
+        return _current().target.framework.narrow(dtype)
 
     def device_of(self, x: Any) -> str:
-        return "cpu" if _WATCH.get().target.device == "cpu" else "gpu:0"
+        return "cpu" if _current().target.device == "cpu" else "gpu:0"
 
     def apply(self, op: Op, args: tuple[Any, ...]) -> Any:
-        return _WATCH.get().rehearse(op, args)
+        return _current().rehearse(op, args)
 
     def region(self, function: Callable[..., Sequence[Any]], specs: Sequence[Spec]) -> Region:
         flows = [Flow.GRADIENT if spec.dtype in dtypes.FLOATING else Flow.NOTHING for spec in specs]
@@ -248,15 +248,25 @@ class _Rehearsal(SymbolicBackend):
         )
 
     def from_numpy(self, array: NumpyArray, device: str | None = None, *, copy: bool | None = None) -> Spec:
-        return StandIn(array.shape, _WATCH.get().target.received(dtypes.as_dtype(array.dtype)))
+        return StandIn(array.shape, _current().target.received(dtypes.as_dtype(array.dtype)))
 
     def scalar(self, value: Any, dtype: DType, like: Any) -> Spec:
         return StandIn((), self.narrow(dtype))
 
 
-_WATCH: ContextVar[Watch] = ContextVar("vinea_watch")
+_WATCH: ContextVar[Watch | None] = ContextVar("vinea_watch", default=None)
 REHEARSAL = _Rehearsal()
 register_symbolic(StandIn, REHEARSAL)
+
+
+def _current() -> Watch:
+    watch = _WATCH.get()
+    if watch is None:
+        raise TracingError(
+            "this array has no values: a function stored it while a support query was calling that function. "
+            "Call the function for real before asking, so that what it caches is real, or pass recurse=False"
+        )
+    return watch
 
 
 def _inferred(op: Op, args: Sequence[Any]) -> Any:
