@@ -231,7 +231,7 @@ def test_functions_that_pytorch_traces_at_fixed_sizes():
         n = x.shape[0]
         return (
             F.max_pool2d(x[:, None, :1], 2, ceil_mode=True),
-            F.max_pool1d(x.mT, kernel_size=n),
+            F.max_pool1d(x.transpose(0, 2), kernel_size=n),
             torch.max_pool1d(x, 2, [], 1),
             F.avg_pool2d(x.transpose(0, 2), (2, n), ceil_mode=True),
             torch.take_along_dim(x, x[:1].argsort(2) - 4, dim=-1),

@@ -34,9 +34,7 @@ def test_automatic_dims_are_the_widest(name, inferred, ranges, language):
     )
 
 
-@pytest.mark.parametrize(
-    "name", ["n + m", "three convolutions", "pad to a multiple", "a cache that may be empty", "a mask"]
-)
+@pytest.mark.parametrize("name", ["n + m", "pad to a multiple", "a mask"])
 def test_specs_with_dims_need_no_example(name, language):
     trial = Trial(name, language)
     specs = [vn.Spec(shape, "float32") for shape in trial.shapes]

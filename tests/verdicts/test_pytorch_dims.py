@@ -33,7 +33,7 @@ def test_a_refusal_suggests_vineas_dims():
     trial.compare(trial.export(trial.example, caught.value.suggested), "numpy", [{"n": 1, "m": 2}])
 
 
-@pytest.mark.parametrize("saved", [False, True])
+@pytest.mark.parametrize("saved", [pytest.param(False, marks=pytest.mark.sweep), True])
 @pytest.mark.parametrize(
     "name",
     [

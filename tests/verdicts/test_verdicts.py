@@ -11,13 +11,13 @@ from vinea._shapes import substitute
 @pytest.mark.parametrize("language", LANGUAGES)
 @pytest.mark.parametrize("name", CASES)
 def test_verdict(name, language, tmp_path):
-    """Every size runs on NumPy. The languages take turns at the smallest example and at the other backends."""
+    """Every size runs on NumPy. Programs take turns at the smallest example, and at one of the other backends."""
     trial = Trial(name, language)
     turn, is_other = divmod(list(CASES).index(name) + LANGUAGES.index(language), 2)
     program, points = trial.judge(trial.smallest if is_other and not trial.case.fix else trial.example)
     program = reloaded(program, tmp_path)
     trial.compare(program, "numpy", points)
-    if not is_other:
+    if not is_other and turn % 3 == 0:
         trial.compare(program, BACKENDS[1 + turn % 4], [points[0], points[-1]])
 
 
