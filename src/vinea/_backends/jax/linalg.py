@@ -50,7 +50,7 @@ def qr_factors(x: jax.Array, complete: bool) -> Arrays:
     return tuple(lax.linalg.qr(x, full_matrices=complete and x.shape[-2] > x.shape[-1]))
 
 
-@kernel(primitives.singular_factors, when=lambda x, mode: mode != "complete")
+@kernel(primitives.singular_factors, when=lambda x, mode: mode != "complete" or x.shape[-2] == x.shape[-1])
 @fused("mode")
 def singular_factors(x: jax.Array, mode: str) -> Arrays:
     if mode == "values":

@@ -4,6 +4,7 @@ The factorisations stay outside XLA, which has no `eig` and computes the others 
 """
 
 import math
+from typing import Any
 
 import tensorflow as tf
 
@@ -80,7 +81,12 @@ def qr_factors(x: Tensor, complete: bool) -> Tensors:
     return tuple(raw.Qr(input=x, full_matrices=complete))
 
 
-@kernel(primitives.singular_factors, when=lambda x, mode: mode != "complete", compilable=False)
+def _completes_one_at_most(x: Any, mode: str) -> Any:
+    rows, columns = x.shape[-2:]
+    return mode != "complete" or (rows <= columns + 1) & (columns <= rows + 1)
+
+
+@kernel(primitives.singular_factors, when=_completes_one_at_most, compilable=False)
 def singular_factors(x: Tensor, mode: str) -> Tensors:
     values, left, right = raw.Svd(input=x, compute_uv=mode != "values", full_matrices=mode == "complete")
     values = tf.math.real(values)

@@ -130,18 +130,22 @@ class _Case:
         tried = _GRADIENT_DTYPES.get(framework.name, dtypes.FLOATING)
         if not (framework.has_gradients and self.dtype in tried and trial.varying):
             return
-        self.findings.gradients += 1
-        try:
-            reached = trial.reached_by_gradients()
-        except Exception as error:
-            if declared:
-                self._report("differentiable", f"its gradient raises {_summary(error)}")
+        if (reached := self._gradients_of(trial, declared)) is None:
             return
         lost = [place for place, got in enumerate(reached) if not got and trial.depends_smoothly_on(place)]
         if declared and lost:
             self._report("differentiable", f"no gradient reaches its array {lost[0] + 1}")
         elif not declared and any(reached) and not lost and self._gradients_always_pass():
             self._report("not differentiable", "gradients pass")
+
+    def _gradients_of(self, trial: Trial, declared: bool) -> list[bool] | None:
+        self.findings.gradients += 1
+        try:
+            return trial.reached_by_gradients()
+        except Exception as error:
+            if declared:
+                self._report("differentiable", f"its gradient raises {_summary(error)}")
+            return None
 
     def _check_other_gradients(self, tried: Sample) -> None:
         """Autodiff often fails for one option alone, such as a dilation. So try every sample, where that is cheap."""
@@ -161,7 +165,8 @@ class _Case:
             except Exception:
                 continue  # Whether each sample runs is the tests' business.
             if not is_empty:
-                self._check_gradients(trial, True)
+                # Only for errors: at the special values that samples go to, a gradient may well be zero.
+                self._gradients_of(trial, True)
 
     def _foresee(self, sample: Sample) -> Attempt:
         steered = None if self.route == "any" else self.route
