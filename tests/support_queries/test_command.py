@@ -15,7 +15,7 @@ from vinea._core.registry import get_backend
 
 # Ops whose limits differ there, or whose gradients need care. JAX compiles each for each dtype, so it gets one.
 SHARES = {
-    "numpy": ["nn.linear", "linalg.cholesky", "nonzero", "scan"],
+    "numpy": ["nn.linear", "linalg.det", "nonzero", "scan"],
     "torch": ["nn.max_unpool1d", "nn.interpolate", "update_slice", "linalg.eigh"],
     "jax": ["negative"],
     "tensorflow": ["nextafter", "convolve", "nn.max_pool3d", "nn.avg_pool3d"],
@@ -87,7 +87,7 @@ def test_the_docs_table_is_current_and_the_command_prints_it(vinea):
     functions = vinea.json("support", "-b", "numpy")["functions"]
     assert functions["nn.linear"]["numpy"]["type"] == "partial mixed"
     assert "complex64" not in functions["sort"]["numpy"]["dtypes"] and "export" not in functions
-    assert ["sort", "all", "but", "complex", "C"] in map(
+    assert ["sort", "all", "but", "complex", "M"] in map(
         str.split, vinea("support", "-b", "numpy").out.splitlines()
     )
 
