@@ -101,7 +101,7 @@ def _padded(x: jax.Array, value: jax.Array, edges: tuple[tuple[int, int, int], .
     return lax.pad(x, value, edges)
 
 
-@kernel(reinterpreting.reinterpret)
+@kernel(reinterpreting.reinterpret, differentiable=False)
 @fused("dtype")
 def view_dtype(x: jax.Array, dtype: DType) -> jax.Array:
     if BACKEND.narrow(dtype) is not dtype:

@@ -18,7 +18,7 @@ from vinea._backends.tensorflow.helpers import (
     sizes,
     vector,
 )
-from vinea._core.dtypes import DType
+from vinea._core.dtypes import DType, real_of
 from vinea._ops import creation, reinterpreting, shaping, slicing
 
 raw = tf.raw_ops
@@ -113,7 +113,9 @@ def pad_constant(x: Tensor, widths: Sequence[Sequence[Size]], value: Any) -> Ten
     return raw.PadV2(input=x, paddings=paddings, constant_values=helpers.constant(value, x))
 
 
-@kernel(reinterpreting.reinterpret)
+# Gradients pass only where no bits are read anew: between complex numbers and their parts.
+@kernel(reinterpreting.reinterpret, differentiable=False)
+@kernel(reinterpreting.reinterpret, when=lambda x, dtype: real_of(x.dtype) is real_of(dtype))
 def view_dtype(x: Tensor, dtype: DType) -> Tensor:
     target = TO_TENSORFLOW[dtype]
     if x.dtype == target:

@@ -16,7 +16,7 @@ from vinea._ops.linalg.matrices import (
     screened,
 )
 from vinea._ops.linalg.primitives import general_spectrum, hermitian_spectrum, singular_factors
-from vinea._ops.linalg.samples import EMPTY, SLENDER, SQUARE, VECTOR, WIDE, WITH_NAN, square
+from vinea._ops.linalg.samples import EMPTY, SQUARE, TALL, VECTOR, WIDE, WITH_NAN, square
 from vinea._ops.sampling import thinned
 from vinea.errors import ShapeError
 
@@ -81,8 +81,8 @@ def eigvals(x: ArrayT, /) -> ArrayT:
     dtypes=FLOATING,
     samples=thinned(
         [
-            Sample(SLENDER),
             Sample(SQUARE),
+            Sample(TALL),
             Sample(WIDE, full_matrices=False),
             Sample(WITH_NAN),
             Sample(VECTOR).raises(ShapeError),
