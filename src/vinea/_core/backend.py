@@ -90,6 +90,10 @@ class Backend(ABC):
     def scalar(self, value: Any, dtype: DType, like: Any) -> Any:
         """Return a 0-d array that can be used beside `like`, which may be None. The value fits `dtype`."""
 
+    def element(self, x: Any, position: tuple[int, ...]) -> Any:
+        """Return the 0-d array at a position that is in range, or None if slicing each axis is as quick."""
+        return None
+
     def narrow(self, dtype: DType) -> DType:
         """Return the dtype that values of `dtype` have here, or raise DTypeError if none can hold them."""
         return dtype

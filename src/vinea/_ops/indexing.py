@@ -9,7 +9,7 @@ from vinea._core.dtypes import DType
 from vinea._core.nest import leaves
 from vinea._core.registry import backend_of, creation_backend
 from vinea._core.scalars import scalar_dtype
-from vinea._core.scope import Scope
+from vinea._core.scope import Scope, compiling
 from vinea._core.spec import product
 from vinea._core.wrapper import View, unwrap, wrap
 from vinea._ops import arithmetic
@@ -36,6 +36,9 @@ _COMBINE = {
 
 def get_item(x: Any, index: Any) -> Any:
     """Return `x[index]` for a `vn.Array`. Where NumPy gives a view, the result stays linked to `x`."""
+    element = None if compiling() else _element(x.native, index if type(index) is tuple else (index,))
+    if element is not None:
+        return wrap(element)
     scope = _scope_of(x, index)
     with scope:
         plan = plan_index(x.shape, index)
@@ -80,6 +83,17 @@ def stored_as(value: Any, dtype: DType) -> Any:
             f"an array of {dtype} cannot take {own.kind} values; convert one of them with astype"
         )
     return cast(value, dtype) if scalar_dtype(value) is None else full((), value, dtype=dtype)
+
+
+def _element(bare: Any, index: tuple[Any, ...]) -> Any:
+    """Read one element in one step, as loops do. None leaves it, and any error, to the general route."""
+    backend = backend_of(bare)
+    if backend is None or any([type(item) is not int for item in index]) or not backend.is_plain(bare):
+        return None
+    pairs = list(zip(index, backend.shape_of(bare), strict=False))
+    if len(index) != len(bare.shape) or not all([type(n) is int and -n <= place < n for place, n in pairs]):
+        return None
+    return backend.element(bare, tuple([place % size for place, size in pairs])) if index else bare
 
 
 def _scope_of(x: Any, index: Any, value: Any = None) -> Scope:

@@ -13,7 +13,7 @@ from vinea._backends import pytrees
 from vinea._backends.common import register_checks
 from vinea._backends.functional import FunctionalModel
 from vinea._backends.jax import precision, transfer
-from vinea._backends.jax.compiling import compile_program
+from vinea._backends.jax.compiling import compile_program, fused
 from vinea._core.backend import CopyError, Framework, NumpyArray, Runnable, unreadable
 from vinea._core.dtypes import FROM_NUMPY, REAL, TO_NUMPY, DType, as_dtype
 from vinea._core.kernel import KernelTable
@@ -21,6 +21,13 @@ from vinea.errors import DTypeError
 
 # The quickest way to make a JAX array of a small NumPy one: a third of the time of `jnp.asarray`.
 _upload = jax.jit(lambda value: value)
+
+
+@fused()
+def _element(x: jax.Array, position: jax.Array) -> jax.Array:
+    """The position is an operand, so that a loop compiles once."""
+    starts = [jax.lax.index_in_dim(position, axis, keepdims=False) for axis in range(x.ndim)]
+    return jax.lax.dynamic_slice(x, starts, (1,) * x.ndim, allow_negative_indices=False).reshape(())
 
 
 def values_of(x: jax.Array) -> jax.Array | None:
@@ -77,6 +84,9 @@ class JaxBackend(Framework):
         if target is None or (self.is_concrete(x) and self.device_of(x) == device):
             return x
         return jax.device_put(x, target)
+
+    def element(self, x: Any, position: tuple[int, ...]) -> Any:
+        return _element(x, np.array(position, precision.index_dtype()))
 
     def scalar(self, value: Any, dtype: DType, like: Any) -> Any:
         if jax.export.is_symbolic_dim(value):

@@ -58,6 +58,9 @@ class NumpyBackend(Framework):
     def from_framework(self, x: Any, source: Framework, *, copy: bool | None = None) -> NumpyArray:
         return source.to_numpy(x, copy=copy)
 
+    def element(self, x: Any, position: tuple[int, ...]) -> Any:
+        return np.asarray(x[position])
+
     def scalar(self, value: Any, dtype: DType, like: Any) -> NumpyArray:
         return np.array(value, TO_NUMPY[dtype])
 

@@ -10,6 +10,7 @@ import tensorflow as tf
 
 from vinea._backends.common import register_checks
 from vinea._backends.tensorflow.compiler import CompiledFunction
+from vinea._backends.tensorflow.helpers import SAFE_RANK
 from vinea._backends.tensorflow.module import ProgramModule
 from vinea._core import dtypes
 from vinea._core.backend import (
@@ -117,6 +118,17 @@ class TensorFlowBackend(Framework):
             with contextlib.suppress(CopyError):
                 return self.from_numpy(writable_alias(source.to_numpy(x)), "cpu", copy=False)
         return super().from_framework(x, source, copy=copy)
+    def element(self, x: Any, position: tuple[int, ...]) -> Any:
+        if len(position) > SAFE_RANK:
+            return None
+        begin = np.array(position, np.int64)
+        return tf.raw_ops.StridedSlice(
+            input=x,
+            begin=begin,
+            end=begin + 1,
+            strides=np.ones_like(begin),
+            shrink_axis_mask=2 ** len(begin) - 1,
+        )
 
     def scalar(self, value: Any, dtype: DType, like: Any) -> Any:
         # By way of NumPy's scalars: TensorFlow's cache of Python's takes -0.0 for 0.0.

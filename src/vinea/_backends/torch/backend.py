@@ -86,6 +86,9 @@ class TorchBackend(Framework):
         tensor = exchange.from_gpu(x, copy) if device != "cpu" and device in self.devices() else None
         return super().from_framework(x, source, copy=copy) if tensor is None else tensor
 
+    def element(self, x: Any, position: tuple[int, ...]) -> Any:
+        return x[position].clone()
+
     def scalar(self, value: Any, dtype: DType, like: Any) -> Tensor:
         native = TO_TORCH[dtype]
         return torch.full(
