@@ -19,7 +19,9 @@ def test_the_reference_is_current():
     assert written == reference.pages(), "run `make docs`"
 
 
-@pytest.mark.parametrize("page", [page for page in PAGES if ">>>" in page.read_text("utf-8")], ids=lambda p: p.name)
+@pytest.mark.parametrize(
+    "page", [page for page in PAGES if ">>>" in page.read_text("utf-8")], ids=lambda p: p.name
+)
 def test_examples(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     # A fence would be read as the end of the expected output.
@@ -33,7 +35,9 @@ def test_links_lead_somewhere():
     broken = [
         f"{page.name}: {target}"
         for page in PAGES
-        for target in re.findall(r"\]\(([\w./-]+)(?:#[\w-]*)?\)", re.sub(r"(?s)`+.*?`+", "", page.read_text("utf-8")))
+        for target in re.findall(
+            r"\]\(([\w./-]+)(?:#[\w-]*)?\)", re.sub(r"(?s)`+.*?`+", "", page.read_text("utf-8"))
+        )
         if not (page.parent / target).exists()
     ]
     assert not broken

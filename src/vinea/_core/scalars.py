@@ -22,6 +22,10 @@ _OVERFLOW: dict[DType, float] = {
 _TORCH_SYMBOLS = {"SymInt": dtypes.int64, "SymFloat": dtypes.float32}
 
 
+class RangeError(DTypeError, OverflowError):
+    """A scalar that is too large for its dtype. NumPy raises OverflowError for one."""
+
+
 def scalar_dtype(value: object) -> DType | None:
     """Return the default dtype of a scalar's kind, or None if `value` is not a scalar."""
     if isinstance(value, (bool, SymBool)):
@@ -76,4 +80,4 @@ def fit_scalar(value: Any, dtype: DType) -> Any:
     # `np.float64` cannot be compared with an integer as large as the limit of float64.
     elif not _OVERFLOW[dtype] <= abs(float(value) if isinstance(value, np.floating) else value) < math.inf:
         return float(value)
-    raise DTypeError(f"the scalar {value} does not fit {dtype}; convert the array to a wider dtype first")
+    raise RangeError(f"the scalar {value} does not fit {dtype}; convert the array to a wider dtype first")

@@ -10,6 +10,7 @@ from vinea._core.samples import Given, Random, Sample
 from vinea._ops.casting import cast, copy
 from vinea._ops.comparison import isinf, isnan, signbit, where
 from vinea._ops.complex_numbers import imag, make_complex, real
+from vinea._ops.gradients import stop_gradient
 from vinea._ops.rules import broadcast
 from vinea._ops.sampling import binary, unary
 from vinea._ops.transcendental import exp, log1p, sqrt
@@ -62,9 +63,18 @@ def divide(x1: ArrayT, x2: ArrayT, /) -> ArrayT:
 
 
 @primitive(dtypes=REAL, elementwise=True, samples=_DIVISION)
-def floor_divide(x1: ArrayT, x2: ArrayT, /) -> ArrayT:
-    """Return `x1 // x2`, as NumPy does. An integer divided by zero gives zero."""
+def floored_quotient(x1: ArrayT, x2: ArrayT, /) -> ArrayT:
+    """Return `x1 // x2` as NumPy and PyTorch do: `inf // 2` is NaN, and `-1 // inf` is -1."""
     return broadcast(x1, x2)
+
+
+@op(dtypes=REAL, elementwise=True, samples=binary((-9, 9), (1, 4)))
+def floor_divide(x1: ArrayT, x2: ArrayT, /) -> ArrayT:
+    """Return `x1 // x2`. An integer divided by zero gives zero, and with an infinite operand it is `x1 / x2`."""
+    floored = floored_quotient(x1, x2)
+    if x1.dtype in INTEGRAL:
+        return floored
+    return where(isinf(x1) | isinf(x2), stop_gradient(x1) / stop_gradient(x2), floored)
 
 
 @primitive(dtypes=REAL, elementwise=True, samples=_DIVISION)
@@ -142,7 +152,7 @@ def sign(x: ArrayT, /) -> ArrayT:
     """Return -1, 0 or 1, NaN for NaN, and `x / abs(x)` for a complex number."""
     if x.dtype in COMPLEX:
         magnitude = where(x == 0, 1, abs(x))
-        return make_complex(real(x) / magnitude, imag(x) / magnitude)
+        return where(x == 0, 0, make_complex(real(x) / magnitude, imag(x) / magnitude))
     signs = cast(x > 0, x.dtype) - cast(x < 0, x.dtype)
     return where(isnan(x), x, signs) if x.dtype in REAL_FLOATING else signs
 

@@ -1,5 +1,6 @@
 """Making arrays from Python data, and moving them between frameworks."""
 
+import warnings
 from collections.abc import Sequence
 from typing import Any
 
@@ -13,7 +14,7 @@ from vinea._core.entry import unconverted
 from vinea._core.nest import map_nest
 from vinea._core.parameters import ArrayT, DTypeLike, as_device
 from vinea._core.registry import backend_of, creation_backend, get_backend
-from vinea._core.scalars import fit_scalar, result_dtype, scalar_dtype
+from vinea._core.scalars import RangeError, fit_scalar, result_dtype, scalar_dtype
 from vinea._core.scope import Scope
 from vinea._core.wrapper import Wrapper, unwrap, wrap
 from vinea._ops import casting
@@ -139,9 +140,25 @@ def _from_python(data: Any, dtype: DType | None, backend: Backend, device: str |
     if stored in dtypes.INTEGRAL and found == [dtypes.int64]:
         fit_scalar(min(items), stored)
         fit_scalar(max(items), stored)
+    elif dtype is None and stored in dtypes.FLOATING:
+        items = [_defaulted(item, stored) for item in items]
     elif not (stored is dtypes.float64 and found == [dtypes.float32]):
         items = [fit_scalar(item, stored) for item in items]
     return wrap(backend.from_python(items, shape, stored, device))
+
+
+def _defaulted(item: Any, dtype: DType) -> Any:
+    """Fit a number to the default dtype. The standard demands an array, so one too large only warns."""
+    try:
+        return fit_scalar(item, dtype)
+    except RangeError:
+        if isinstance(item, int):
+            raise
+        warnings.warn(
+            f"{item} overflows {dtype} to infinity; pass a wider dtype", RuntimeWarning, stacklevel=5
+        )
+        with np.errstate(over="ignore"):
+            return np.array(item, dtypes.TO_NUMPY[dtype]).item()
 
 
 def _from_parts(items: Sequence[Any], shape: Sequence[int], dtype: DType | None, backend: Backend) -> Any:

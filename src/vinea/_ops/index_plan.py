@@ -9,8 +9,10 @@ from vinea._core.parameters import as_size
 from vinea._core.registry import backend_of
 from vinea._core.spec import product, show_shape
 from vinea._core.wrapper import Wrapper, unwrap
+from vinea._ops.casting import cast
 from vinea._ops.checks import checked_indices
 from vinea._ops.conversion import asarray
+from vinea._ops.rules import is_empty
 from vinea._ops.shaping import flat
 from vinea._shapes import Size, require, sym_max, sym_min, sym_where
 from vinea.errors import ArgumentError, DTypeError, IndexingError, ShapeError
@@ -155,10 +157,12 @@ def _lookup(array: Any, sizes: tuple[Size, ...], axis: int) -> Pick:
             raise IndexingError(getattr(error, "_reason", str(error))) from None
     for own, size in zip(array.shape, sizes, strict=True):
         require(
-            own == size,
+            # The standard lets an empty axis of a mask stand against any size.
+            (isinstance(own, int) and own == 0) or own == size,
             lambda: (
                 f"a mask of shape {show_shape(array.shape)} cannot index axes of sizes {show_shape(sizes)}"
             ),
             IndexingError,
         )
-    return Pick(product(sizes), 0, product(sizes), array=flat(array))
+    chosen = cast(flat(array), dtypes.int64) if is_empty(array) else flat(array)
+    return Pick(product(sizes), 0, product(sizes), array=chosen)

@@ -12,6 +12,7 @@ from vinea._ops.sampling import binary, unary
 
 # The sign of a zero says which side of a branch cut is meant.
 _ON_THE_CUT = Sample(Given([complex(-4, 0.0), complex(-4, -0.0)])).only(COMPLEX)
+_ENDLESS = Sample(Given([complex(math.inf, 0), complex(-math.inf, math.inf)])).only(COMPLEX)
 
 
 @primitive(dtypes=FLOATING, elementwise=True, samples=unary())
@@ -20,7 +21,7 @@ def exp(x: ArrayT, /) -> ArrayT:
     return broadcast(x)
 
 
-@primitive(dtypes=FLOATING, elementwise=True, samples=unary() + unary(-1e-3, 1e-3)[:1])
+@primitive(dtypes=FLOATING, elementwise=True, samples=[*unary(), unary(-1e-3, 1e-3)[0], _ENDLESS])
 def expm1(x: ArrayT, /) -> ArrayT:
     """Return `exp(x) - 1`, accurately near zero."""
     return broadcast(x)

@@ -5,6 +5,14 @@ from tests.ops.references import reference
 
 # Between two zeros the standard gives the second, and NumPy's float16 the first.
 reference("nextafter", exact=True)(lambda x1, x2: np.where(x1 == x2, x2, np.nextafter(x1, x2)))
+reference("floored_quotient")(np.floor_divide)
+reference("floor_divide")(
+    lambda x1, x2: (
+        np.where(np.isinf(x1) | np.isinf(x2), x1 / x2, x1 // x2) if x1.dtype.kind == "f" else x1 // x2
+    )
+)
+# NumPy's complex expm1 gives NaN where the standard and exp do not.
+reference("expm1")(lambda x: np.expm1(x) if np.isfinite(x).all() or x.dtype.kind != "c" else np.exp(x) - 1)
 reference("real_part")(np.real)
 reference("imag_part")(np.imag)
 reference("round_down")(np.floor)

@@ -50,7 +50,7 @@ def clip(x: jax.Array, min: jax.Array | None, max: jax.Array | None) -> jax.Arra
     return x if max is None else minimum(x, max)
 
 
-@kernel(arithmetic.floor_divide, dtypes=INTEGRAL, validates=True)
+@kernel(arithmetic.floored_quotient, dtypes=INTEGRAL, validates=True)
 @fused()
 def integer_floor_divide(x1: jax.Array, x2: jax.Array) -> jax.Array:
     return jnp.where(x2 == 0, 0, jnp.floor_divide(x1, x2))
@@ -89,7 +89,7 @@ def _remainder_tangent(primals: Any, tangents: Any) -> tuple[jax.Array, jax.Arra
 _remainder = jax.custom_jvp(_floored_remainder)
 _remainder.defjvp(_remainder_tangent)
 
-kernel(arithmetic.floor_divide, dtypes=REAL_FLOATING, validates=True)(rounded_once(_floored_quotient))
+kernel(arithmetic.floored_quotient, dtypes=REAL_FLOATING, validates=True)(rounded_once(_floored_quotient))
 kernel(arithmetic.remainder, dtypes=REAL_FLOATING, validates=True)(rounded_once(_remainder))
 kernel(arithmetic.pow, dtypes=FLOATING, validates=True)(rounded_once(jnp.power))
 

@@ -39,6 +39,19 @@ def _scipy(name: str) -> Callable[..., NumpyArray]:
     return run
 
 
+def _complex_expm1(x: NumpyArray) -> NumpyArray:
+    # NumPy's formula multiplies infinity by zero, and is needed only near zero.
+    with np.errstate(invalid="ignore"):
+        return np.where(np.abs(x.real) < 1, np.expm1(x), np.exp(x) - 1)
+
+
+def _complex_tanh(x: NumpyArray) -> NumpyArray:
+    # At infinity C gives the zero the sign of sin(2y), and the standard that of y.
+    result = asarray(np.tanh(x))
+    result.imag = np.where(np.isinf(x.real), np.copysign(0, x.imag), result.imag)
+    return result
+
+
 _UNARY: dict[Any, Any] = {
     arithmetic.negative: np.negative,
     arithmetic.abs: np.absolute,
@@ -53,9 +66,9 @@ _UNARY: dict[Any, Any] = {
     rounding.round_even: np.rint,
     bitwise.bitwise_invert: np.invert,
 }
-_TRANSCENDENTAL = {
+_TRANSCENDENTAL: dict[Any, Any] = {
     transcendental.exp: np.exp,
-    transcendental.expm1: np.expm1,
+    transcendental.expm1: lambda x: np.expm1(x) if x.dtype.kind != "c" else _complex_expm1(x),
     transcendental.log: np.log,
     transcendental.log1p: np.log1p,
     transcendental.log2: np.log2,
@@ -69,7 +82,7 @@ _TRANSCENDENTAL = {
     transcendental.atan: np.arctan,
     transcendental.sinh: np.sinh,
     transcendental.cosh: np.cosh,
-    transcendental.tanh: np.tanh,
+    transcendental.tanh: lambda x: np.tanh(x) if x.dtype.kind != "c" else _complex_tanh(x),
     transcendental.asinh: np.arcsinh,
     transcendental.acosh: np.arccosh,
     transcendental.atanh: np.arctanh,
@@ -97,7 +110,7 @@ _BINARY = {
     bitwise.bitwise_right_shift: np.right_shift,
 }
 _ROUNDED_ONCE: dict[Any, Any] = {
-    arithmetic.floor_divide: np.floor_divide,
+    arithmetic.floored_quotient: np.floor_divide,
     arithmetic.remainder: np.remainder,
     arithmetic.hypot: np.hypot,
     arithmetic.logaddexp: np.logaddexp,

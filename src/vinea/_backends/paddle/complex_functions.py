@@ -7,7 +7,7 @@ from paddle import _C_ops as native
 
 from vinea._backends.paddle import transcendental as real_functions
 from vinea._backends.paddle.backend import kernel
-from vinea._backends.paddle.elementwise import equal, equal_complex
+from vinea._backends.paddle.elementwise import equal, equal_complex, unit_signs
 from vinea._backends.paddle.tangents import attached
 from vinea._backends.paddle.tensors import Tensor, aligned, constant, may_hold, select
 from vinea._core.dtypes import COMPLEX
@@ -69,6 +69,16 @@ def log1p(z: Tensor) -> Tensor:
     excess = native.add(native.multiply(real, native.add(real, constant(2, real))), native.square(imag))
     near = _halved(native.log1p(select(small, excess, constant(0, real))))
     return _joined(select(small, near, native.real(plain)), native.imag(plain), z)
+
+
+@kernel(transcendental.tanh, dtypes=COMPLEX, validates=True)
+def tanh(z: Tensor) -> Tensor:
+    # At infinity C gives the zero the sign of sin(2y), and the standard that of y.
+    result, imag = native.tanh(z), native.imag(z)
+    zeros = native.multiply(unit_signs(imag), constant(0, imag))
+    return native.complex(
+        native.real(result), select(native.isinf(native.real(z)), zeros, native.imag(result))
+    )
 
 
 @kernel(arithmetic.divide, dtypes=COMPLEX, validates=True)

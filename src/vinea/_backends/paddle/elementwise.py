@@ -135,7 +135,7 @@ def signbit(x: Tensor) -> Tensor:
     return native.less_than(unit_signs(x), constant(0, x))
 
 
-@kernel(arithmetic.floor_divide, dtypes=REAL_FLOATING, via=VIA_FLOAT32)
+@kernel(arithmetic.floored_quotient, dtypes=REAL_FLOATING, via=VIA_FLOAT32)
 def floor_divide(x1: Tensor, x2: Tensor) -> Tensor:
     return native.floor_divide(*aligned(x1.detach(), x2.detach()))
 

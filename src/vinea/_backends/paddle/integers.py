@@ -42,7 +42,7 @@ def _harmless(divisors: Tensor) -> tuple[Tensor, Tensor]:
     return select(traps, constant(1, divisors), divisors), traps
 
 
-@kernel(arithmetic.floor_divide, dtypes=INTEGRAL, via=VIA_INT32)
+@kernel(arithmetic.floored_quotient, dtypes=INTEGRAL, via=VIA_INT32)
 def floor_divide(x1: Tensor, x2: Tensor) -> Tensor:
     divisors, traps = _harmless(x2)
     # Dividing by 0 or by -1 is multiplying by it.

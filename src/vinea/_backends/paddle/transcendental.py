@@ -23,7 +23,6 @@ kernels(
         transcendental.atan: native.atan,
         transcendental.sinh: native.sinh,
         transcendental.cosh: native.cosh,
-        transcendental.tanh: native.tanh,
         transcendental.asinh: native.asinh,
         transcendental.acosh: native.acosh,
         transcendental.atanh: native.atanh,
@@ -36,6 +35,7 @@ kernels(
 )
 kernels(
     {
+        transcendental.tanh: native.tanh,
         transcendental.expm1: native.expm1,
         transcendental.log1p: native.log1p,
         transcendental.log2: native.log2,

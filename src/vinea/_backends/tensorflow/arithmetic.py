@@ -119,7 +119,7 @@ def _integer_divmod(x1: Tensor, x2: Tensor) -> tuple[Tensor, Tensor]:
     return quotient, tf.where(rounded_up, rest + divisor, rest)
 
 
-@kernel(arithmetic.floor_divide, dtypes=INTEGRAL, validates=True)
+@kernel(arithmetic.floored_quotient, dtypes=INTEGRAL, validates=True)
 @any_rank
 def integer_floor_divide(x1: Tensor, x2: Tensor) -> Tensor:
     return _integer_divmod(x1, x2)[0]
@@ -136,7 +136,7 @@ def _zero_signed_as(x: Tensor) -> Tensor:
     return tf.bitcast(tf.bitwise.bitwise_and(bits, constant(bits.dtype.min, bits)), x.dtype)
 
 
-@kernel(arithmetic.floor_divide, dtypes=REAL_FLOATING, validates=True)
+@kernel(arithmetic.floored_quotient, dtypes=REAL_FLOATING, validates=True)
 @any_rank
 @in_float32
 def floor_divide(x1: Tensor, x2: Tensor) -> Tensor:

@@ -65,6 +65,15 @@ def _signed_as(part: Tensor, sign: Tensor) -> Tensor:
     return tf.where(wrong, revalued(part, -part), part)
 
 
+@any_rank
+def _complex_tanh(x: Tensor) -> Tensor:
+    # At infinity C gives the zero the sign of sin(2y), and the standard that of y.
+    result = raw.Tanh(x=x)
+    imag = tf.math.imag(result)
+    imag = tf.where(tf.math.is_inf(tf.math.real(x)), _signed_as(imag, tf.math.imag(x)), imag)
+    return tf.complex(tf.math.real(result), imag)
+
+
 def _with_cut(
     function: Callable[..., Tensor], x: Tensor, *, odd: bool = False, falling: bool = False
 ) -> Tensor:
@@ -79,6 +88,7 @@ def _with_cut(
 _COMPLEX_FUNCTIONS: dict[Any, Any] = _FUNCTIONS | {
     transcendental.expm1: lambda x: _complex_expm1(x),
     transcendental.log1p: lambda x: _complex_log1p(x),
+    transcendental.tanh: lambda x: _complex_tanh(x),
     transcendental.sqrt: functools.partial(_with_cut, raw.Sqrt),
     transcendental.acosh: functools.partial(_with_cut, raw.Acosh),
     transcendental.acos: functools.partial(_with_cut, raw.Acos, falling=True),

@@ -9,7 +9,7 @@ from vinea._core.kernel import VIA_FLOAT32
 from vinea._ops import arithmetic
 
 
-@kernel(arithmetic.floor_divide, dtypes=INTEGRAL & COMPUTED, via=VIA_WIDER, validates=True)
+@kernel(arithmetic.floored_quotient, dtypes=INTEGRAL & COMPUTED, via=VIA_WIDER, validates=True)
 def integer_floor_divide(x1: Tensor, x2: Tensor) -> Tensor:
     unsafe = _is_unsafe(x2)
     return torch.where(unsafe, x1 * x2, torch.floor_divide(x1, x2.masked_fill(unsafe, 1)))
@@ -25,7 +25,7 @@ def _is_unsafe(divisor: Tensor) -> Tensor:
     return divisor == 0 if divisor.dtype == torch.uint8 else (divisor == 0) | (divisor == -1)
 
 
-@kernel(arithmetic.floor_divide, dtypes=REAL_FLOATING, via=VIA_FLOAT32, validates=True)
+@kernel(arithmetic.floored_quotient, dtypes=REAL_FLOATING, via=VIA_FLOAT32, validates=True)
 def floor_divide(x1: Tensor, x2: Tensor) -> Tensor:
     quotient = x1.detach() / x2.detach()
     # PyTorch's vector code gives NaN where the quotient overflows.

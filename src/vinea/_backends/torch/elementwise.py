@@ -47,9 +47,7 @@ _EVERY_DTYPE: dict[Any, Any] = {
     transcendental.cos: torch.cos,
     transcendental.tan: torch.tan,
     transcendental.asin: torch.asin,
-    transcendental.acos: torch.acos,
     transcendental.atan: torch.atan,
-    transcendental.tanh: torch.tanh,
     transcendental.asinh: torch.asinh,
     transcendental.acosh: torch.acosh,
     transcendental.atanh: torch.atanh,
@@ -62,6 +60,8 @@ _REAL_FLOATING: dict[Any, Any] = {
     rounding.trunc: torch.trunc,
     rounding.round: torch.round,
     arithmetic.reciprocal: torch.reciprocal,
+    transcendental.acos: torch.acos,
+    transcendental.tanh: torch.tanh,
     transcendental.expm1: torch.expm1,
     transcendental.log1p: torch.log1p,
     transcendental.log2: torch.log2,
@@ -143,6 +143,25 @@ def complex_expm1(x: Tensor) -> Tensor:
 def complex_log1p(x: Tensor) -> Tensor:
     # PyTorch loses an infinite part beside a NaN one.
     return torch.where(torch.isfinite(x), torch.log1p(x), torch.log(x + 1))
+
+
+def _signed_as(part: Tensor, sign: Tensor) -> Tensor:
+    """Give each zero of `part` this sign. Unlike `copysign`, it keeps the gradient there."""
+    unit = torch.ones_like(sign).copysign(sign.detach())
+    return (part * unit + 0.0) * unit
+
+
+@kernel(transcendental.acos, dtypes=COMPLEX, validates=True)
+def complex_acos(x: Tensor) -> Tensor:
+    result = torch.acos(x)
+    return torch.complex(result.real, _signed_as(result.imag, -x.imag))
+
+
+@kernel(transcendental.tanh, dtypes=COMPLEX, validates=True)
+def complex_tanh(x: Tensor) -> Tensor:
+    # At infinity C gives the zero the sign of sin(2y), and the standard that of y.
+    result = torch.tanh(x)
+    return torch.complex(result.real, _signed_as(result.imag, x.imag))
 
 
 # PyTorch's vector code overflows where `exp` does, which is a little before these do.

@@ -35,7 +35,7 @@ def minimum(x1: Tensor, x2: Tensor) -> Tensor:
     return from_ordered(torch.minimum(to_ordered(x1), to_ordered(x2)))
 
 
-@kernel(arithmetic.floor_divide, dtypes=_UINT64)
+@kernel(arithmetic.floored_quotient, dtypes=_UINT64)
 def floor_divide(x1: Tensor, x2: Tensor) -> Tensor:
     return _quotient(x1.to(torch.int64), x2.to(torch.int64)).to(torch.uint64)
 

@@ -152,7 +152,7 @@ def divide(x: Any, y: Any, rounding_mode: str | None = None) -> Any:
     if rounding_mode is None:
         return widened(arithmetic.divide, floating_type(x, y), x, y)
     return widened(
-        arithmetic.floor_divide if rounding_mode == "floor" else _truncated, result_type(x, y), x, y
+        arithmetic.floored_quotient if rounding_mode == "floor" else _truncated, result_type(x, y), x, y
     )
 
 
