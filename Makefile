@@ -2,6 +2,11 @@ PYTHON ?= python3
 VENV := .venv
 BIN := $(VENV)/bin
 READY := $(VENV)/.installed
+# Two workers on two cores, so threads that spin while idle would only hold each other up.
+PYTEST := OMP_WAIT_POLICY=PASSIVE KMP_BLOCKTIME=0 OPENBLAS_NUM_THREADS=1 $(BIN)/pytest -q -n 2 --dist worksteal
+# XLA compiles three times as fast with these, and compiling is most of what the tests do on JAX.
+QUICK_XLA := --xla_cpu_use_fusion_emitters=false --xla_backend_optimization_level=0 \
+	--xla_cpu_parallel_codegen_split_count=1
 
 .PHONY: demo test lint format docs sweep test-gpu bench clean
 
@@ -9,7 +14,8 @@ demo: $(READY)
 	$(BIN)/python examples/demo.py
 
 test: $(READY)
-	$(BIN)/pytest -q -n 2 --dist worksteal
+	XLA_FLAGS="$(QUICK_XLA)" $(PYTEST) -m "not optimized_xla"
+	$(PYTEST) -m optimized_xla
 
 lint: $(READY)
 	$(BIN)/ruff check .
@@ -26,7 +32,7 @@ docs: $(READY)
 
 # Everything in `test`, every sample in every dtype on the backends that compile, and the long random tests.
 sweep: $(READY)
-	$(BIN)/pytest -q -n 2 --dist worksteal --sweep
+	$(PYTEST) --sweep
 
 test-gpu: $(READY)
 	$(BIN)/pytest -q --gpu -m gpu

@@ -8,7 +8,7 @@ from tests.support.indices import random_index, random_shape
 
 _COMBINERS = {"add": np.add, "multiply": np.multiply, "min": np.minimum, "max": np.maximum}
 # JAX compiles each new shape, so it takes a small share.
-_ROUNDS = {"numpy": 500, "torch": 150, "paddle": 200, "tensorflow": 50, "jax": 6}
+_ROUNDS = {"numpy": 400, "torch": 100, "paddle": 100, "tensorflow": 50, "jax": 5}
 
 
 def trials(backend, seed):

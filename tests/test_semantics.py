@@ -8,6 +8,8 @@ import pytest
 import vinea as vn
 from tests.support.layouts import shifted
 
+pytestmark = pytest.mark.optimized_xla
+
 NAN = math.nan
 RANDOM = np.random.default_rng(0)
 # Past the sizes at which the frameworks change to vectorised and threaded loops.

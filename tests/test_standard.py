@@ -23,6 +23,7 @@ def test_floor_divide_with_an_infinity_is_the_floor_of_the_quotient(backend):
     ("function", "value", "expected"),
     [
         (vn.sign, complex(-0.0, -0.0), 0j),
+        (vn.expm1, complex(-0.0, 0), 0j),
         (vn.tanh, complex(math.inf, 2), 1 + 0j),
         (vn.acos, 1 + 0j, complex(0, -0.0)),
     ],

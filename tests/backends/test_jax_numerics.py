@@ -10,6 +10,8 @@ import pytest
 import vinea as vn
 from vinea._ops.reductions import accumulate
 
+pytestmark = pytest.mark.optimized_xla
+
 COMPLEX_FUNCTIONS = ["exp", "log", "sqrt", "sin", "cos", "tan", "asin", "acos", "atan"]
 COMPLEX_FUNCTIONS += ["sinh", "cosh", "tanh", "asinh", "acosh", "atanh", "log1p", "expm1"]
 

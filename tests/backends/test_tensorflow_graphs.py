@@ -11,6 +11,8 @@ from vinea._core.op import OPS
 from vinea._core.registry import get_backend
 from vinea._core.wrapper import unwrap
 
+pytestmark = pytest.mark.optimized_xla
+
 MODES = ["graph", "constants", "xla"]
 # Where a graph or XLA has been seen to answer otherwise than eager TensorFlow, or takes another route.
 DELICATE = """

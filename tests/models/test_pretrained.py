@@ -7,6 +7,8 @@ import vinea as vn
 from tests.support.backends import SETTINGS, activated
 from tests.support.processes import run_python
 
+pytestmark = pytest.mark.optimized_xla
+
 _WITH_NUMPY_ALONE = """
     import sys
 

@@ -219,7 +219,7 @@ class Dim(SymInt):
         min: The smallest size, which may be 0.
         max: The largest size, or None for no limit.
 
-    >>> n = Dim("n", max=64)
+    >>> n = vn.Dim("n", max=64)
     >>> size = 2 * n + 1
     >>> size, size.min, size.max
     (2 * n + 1, 3, 129)

@@ -70,6 +70,7 @@ def _exponential(function: Callable[..., Any], lowest: float) -> ByParts:
         real, imag = _native(function, x, y)
         aimless = jnp.isinf(x) & ~jnp.isfinite(y)
         real = jnp.where(aimless, jnp.where(x > 0, x, lowest), real)
+        real = jnp.where((real == 0) & (y == 0), 0, real)
         return real, jnp.where((y == 0) | (aimless & (x < 0)), 0, imag)
 
     return _mirrored(upper_half)

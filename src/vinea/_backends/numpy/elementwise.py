@@ -42,7 +42,9 @@ def _scipy(name: str) -> Callable[..., NumpyArray]:
 def _complex_expm1(x: NumpyArray) -> NumpyArray:
     # NumPy's formula multiplies infinity by zero, and is needed only near zero.
     with np.errstate(invalid="ignore"):
-        return np.where(np.abs(x.real) < 1, np.expm1(x), np.exp(x) - 1)
+        result = np.where(np.abs(x.real) < 1, np.expm1(x), np.exp(x) - 1)
+    result.real += 0  # The standard wants 0 + 0j for -0 + 0j.
+    return result
 
 
 def _complex_tanh(x: NumpyArray) -> NumpyArray:
@@ -87,7 +89,7 @@ _TRANSCENDENTAL: dict[Any, Any] = {
     transcendental.acosh: np.arccosh,
     transcendental.atanh: np.arctanh,
 }
-_BINARY = {
+_BINARY: dict[Any, Any] = {
     arithmetic.add: np.add,
     arithmetic.subtract: np.subtract,
     arithmetic.multiply: np.multiply,

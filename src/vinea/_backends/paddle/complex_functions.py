@@ -57,6 +57,7 @@ def expm1(z: Tensor) -> Tensor:
         native.multiply(native.expm1(select(small, real, constant(0, real))), native.cos(imag)),
         native.scale(native.square(native.sin(_halved(imag))), 2.0, 0.0, True),
     )
+    near = native.add(near, constant(0, real))  # The standard wants 0 + 0j for -0 + 0j.
     return _joined(select(small, near, native.subtract(across, constant(1, real))), up, z)
 
 

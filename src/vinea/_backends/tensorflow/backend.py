@@ -118,6 +118,7 @@ class TensorFlowBackend(Framework):
             with contextlib.suppress(CopyError):
                 return self.from_numpy(writable_alias(source.to_numpy(x)), "cpu", copy=False)
         return super().from_framework(x, source, copy=copy)
+
     def element(self, x: Any, position: tuple[int, ...]) -> Any:
         if len(position) > SAFE_RANK:
             return None

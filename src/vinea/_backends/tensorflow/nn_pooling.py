@@ -23,9 +23,9 @@ def _has_kernel(x: Any, size: Ints, stride: Ints, padding: Pairs, dilation: Ints
     return all_of([x.size > 0, len(size) < 3 or x.dtype is not float64, *[gap == 1 for gap in dilation]])
 
 
-def _layout(size: Ints) -> str:
-    """In three dimensions the eager gradient fails unless the default layout is spelled out."""
-    return f"N{'DHW'[-len(size) :]}C"
+# The functions for any rank leave the layout unset, and in three dimensions the eager gradient then fails.
+_MAX_POOL = {1: tf.nn.max_pool1d, 2: tf.nn.max_pool2d, 3: tf.nn.max_pool3d}
+_AVERAGE_POOL = {1: tf.nn.avg_pool1d, 2: tf.nn.avg_pool2d, 3: tf.nn.avg_pool3d}
 
 
 @kernel(pooling.window_max, dtypes=REAL_FLOATING, via=VIA_FLOAT32, when=_has_kernel)
@@ -35,7 +35,7 @@ def window_max(
     x = x if channels_last else to_channels_last(x)
 
     def pool(values: tf.Tensor) -> tf.Tensor:
-        return tf.nn.max_pool(pad_spatial(values, padding, -math.inf), size, stride, "VALID", _layout(size))
+        return _MAX_POOL[len(size)](pad_spatial(values, padding, -math.inf), size, stride, "VALID")
 
     def repaired() -> tf.Tensor:
         """The kernel drops NaN, and turns minus infinity into the lowest finite value."""
@@ -52,5 +52,5 @@ def window_sum(
     x: tf.Tensor, size: Ints, stride: Ints, padding: Pairs, dilation: Ints, channels_last: bool
 ) -> tf.Tensor:
     x = pad_spatial(x if channels_last else to_channels_last(x), padding)
-    result = tf.nn.avg_pool(x, size, stride, "VALID", _layout(size)) * math.prod(size)
+    result = _AVERAGE_POOL[len(size)](x, size, stride, "VALID") * math.prod(size)
     return result if channels_last else to_channels_first(result)

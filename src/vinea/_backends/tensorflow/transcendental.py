@@ -49,7 +49,11 @@ def _complex(function: Callable[..., Tensor]) -> Callable[..., Tensor]:
 
 @any_rank
 def _complex_expm1(x: Tensor) -> Tensor:
-    return tf.where(tf.abs(x) < 1, raw.Expm1(x=x), raw.Exp(x=x) - 1)
+    # The standard wants 0 + 0j for -0 + 0j.
+    near = raw.Expm1(x=x)
+    real = tf.math.real(near)
+    near = tf.complex(tf.where(tf.equal(real, 0), revalued(real, tf.abs(real)), real), tf.math.imag(near))
+    return tf.where(tf.abs(x) < 1, near, raw.Exp(x=x) - 1)
 
 
 @any_rank

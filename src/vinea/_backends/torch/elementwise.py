@@ -136,7 +136,8 @@ def complex_pow(x1: Tensor, x2: Tensor) -> Tensor:
 @kernel(transcendental.expm1, dtypes=COMPLEX, validates=True)
 def complex_expm1(x: Tensor) -> Tensor:
     # PyTorch's formula multiplies infinity by zero, and is needed only near zero.
-    return torch.where(x.real.abs() < 1, torch.expm1(x), torch.exp(x) - 1)
+    result = torch.where(x.real.abs() < 1, torch.expm1(x), torch.exp(x) - 1)
+    return torch.complex(result.real + 0.0, result.imag)  # The standard wants 0 + 0j for -0 + 0j.
 
 
 @kernel(transcendental.log1p, dtypes=COMPLEX, validates=True)

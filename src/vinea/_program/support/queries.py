@@ -53,7 +53,7 @@ def function_supported_dtypes(
             turn, or if it has none, those with the dtype of the first. By default simple ones are tried.
 
     >>> vn.function_supported_dtypes(lambda x: vn.sort(x << 1))[:5]
-    ('int8', 'int16', 'int32', 'int64', 'uint8')
+    ('bool', 'int8', 'int16', 'int32', 'int64')
     """
     query = _Query(fn, backend, version, recurse, route, example)
     return query.answer(lambda found: in_order(_only(found).runs, DType))
