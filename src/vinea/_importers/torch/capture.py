@@ -104,6 +104,8 @@ def capturing() -> Iterator[None]:
             item.setLevel(logging.CRITICAL)
         with torch.no_grad(), warnings.catch_warnings():
             warnings.filterwarnings("ignore", ".*LeafSpec.*")
+            # PyTorch's recurrent layers keep a list of their own weights, which it then warns of.
+            warnings.filterwarnings("ignore", r"The tensor attributes? (\S*_flat_weights\S* )+w")
             yield
     except VineaError:
         raise

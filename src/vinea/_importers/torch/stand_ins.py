@@ -10,6 +10,8 @@ import torch
 import torch.nn.functional as F
 from torch.fx.experimental.symbolic_shapes import statically_known_true
 
+from vinea._importers.torch.rows import recurrent
+
 
 class StandIns(torch.overrides.TorchFunctionMode):  # type: ignore[misc]
     """Calls a function's stand-in where a size is free. One that returns None leaves the call to PyTorch."""
@@ -146,6 +148,7 @@ _STAND_INS: dict[Any, Callable[..., Any]] = {
         for home in (F, torch)
         for rank in (1, 2, 3)
     },
+    **{getattr(torch, kind): partial(recurrent.stand_in, kind) for kind in recurrent.KINDS},
     F.affine_grid: _affine_grid,
     torch.take_along_dim: _take_along_dim,
     torch.Tensor.take_along_dim: _take_along_dim,

@@ -10,6 +10,7 @@ from vinea._importers.torch.rows import (  # noqa: F401
     linalg,
     memory,
     products,
+    recurrent,
     reductions,
     scalars,
     sets,
