@@ -4,9 +4,6 @@ BIN := $(VENV)/bin
 READY := $(VENV)/.installed
 # Two workers on two cores, so threads that spin while idle would only hold each other up.
 PYTEST := OMP_WAIT_POLICY=PASSIVE KMP_BLOCKTIME=0 OPENBLAS_NUM_THREADS=1 $(BIN)/pytest -q -n 2 --dist worksteal
-# XLA compiles three times as fast with these, and compiling is most of what the tests do on JAX.
-QUICK_XLA := --xla_cpu_use_fusion_emitters=false --xla_backend_optimization_level=0 \
-	--xla_cpu_parallel_codegen_split_count=1
 
 .PHONY: demo test lint format docs sweep test-gpu bench clean
 
@@ -14,7 +11,7 @@ demo: $(READY)
 	$(BIN)/python examples/demo.py
 
 test: $(READY)
-	XLA_FLAGS="$(QUICK_XLA)" $(PYTEST) -m "not optimized_xla"
+	$(PYTEST) --quick-xla -m "not optimized_xla"
 	$(PYTEST) -m optimized_xla
 
 lint: $(READY)

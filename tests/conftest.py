@@ -15,6 +15,20 @@ def pytest_addoption(parser):
         "--sweep", action="store_true", help="run the long sweeps, and every sample in every dtype"
     )
     parser.addoption("--gpu", action="store_true", help="run the tests that need a GPU")
+    parser.addoption(
+        "--quick-xla", action="store_true", help="compile three times as fast, without optimising"
+    )
+
+
+def pytest_configure(config):
+    if config.getoption("quick_xla"):
+        shared = "--xla_backend_optimization_level=0 --xla_cpu_parallel_codegen_split_count=1"
+        # JAX reads the flags when it first computes. TensorFlow's own XLA would abort on the last one.
+        os.environ["XLA_FLAGS"] = f"{shared} --xla_cpu_use_fusion_emitters=false"
+        import jax.numpy
+
+        jax.numpy.zeros(1)
+        os.environ["XLA_FLAGS"] = shared
 
 
 def pytest_collection_modifyitems(config, items):
