@@ -16,7 +16,7 @@ from vinea._core.registry import register_symbolic
 from vinea._core.scope import ACTIVE_TRACES, Scope, compiling
 from vinea._core.spec import Spec, UnknownSize
 from vinea._core.wrapper import unwrap, wrap
-from vinea._shapes import proved
+from vinea._shapes import ShapeEnv, current_env, proved
 from vinea.errors import ConstraintError, DTypeError, TracingError, UnsupportedError, VineaError
 
 Route = Callable[..., Any]
@@ -226,13 +226,17 @@ class DataDependent(Exception):
     """Inference met a size that depends on values."""
 
 
+class DryRun(ShapeEnv):
+    """Inside it, inference gives a size that depends on values a name, and goes on."""
+
+
 class _AbstractBackend(SymbolicBackend):
     """Computes shapes and dtypes alone. Its arrays are specs."""
 
     name = "abstract"
 
     def apply(self, op: Op, args: tuple[Any, ...]) -> Any:
-        if op.data_dependent:
+        if op.data_dependent and not isinstance(current_env(), DryRun):
             raise DataDependent
         return infer(op, args)
 

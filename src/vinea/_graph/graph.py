@@ -118,6 +118,10 @@ class Graph(Region):
                 yield from region.walk()
             yield node
 
+    def own_sizes(self) -> list[str]:
+        """Return the names of the sizes that its nodes find in data, in order, without its regions'."""
+        return [size.name for node in self.nodes for size in node.new_sizes]
+
     def captures(self) -> list[Value]:
         """Return the constants and the outer values that it reads, each once."""
         used = [value for node in self.nodes for value in node.uses()] + self.outputs

@@ -8,7 +8,7 @@ from vinea._core.op import map_results
 from vinea._core.wrapper import unwrap
 from vinea._graph.graph import Graph, Node, Value
 from vinea._graph.tracer import Builder, Policy
-from vinea._ops.control_nodes import assuming, region_facts
+from vinea._ops.control_nodes import assuming, in_region, region_facts
 from vinea._shapes import Condition
 
 #: Takes a node and its arguments in the new graph. It returns the results, having called Vinea's ops
@@ -40,7 +40,7 @@ def _rewrite(graph: Graph, rule: Rule | None, builder: Builder, renamed: dict[Va
         return renamed.get(value, value)
 
     def region(inner: Graph, fact: Condition) -> Graph:
-        with assuming(fact):
+        with assuming(fact), in_region(inner.own_sizes()):
             return _rewrite(inner, rule, Builder(builder.policy, builder), renamed)
 
     with builder:

@@ -19,12 +19,13 @@ from vinea._core.op import Op, map_results
 from vinea._core.parameters import as_plain
 from vinea._core.registry import register_symbolic
 from vinea._core.scope import ACTIVE_TRACES, Scope
-from vinea._core.spec import Spec
+from vinea._core.spec import Spec, show_type
 from vinea._core.wrapper import Wrapper, unwrap
 from vinea._graph.graph import Constant, Graph, Location, Node, Value
+from vinea._ops.control_nodes import in_region
 from vinea._ops.creation import fill
-from vinea._shapes import Symbolic, structural_key
-from vinea.errors import TracingError
+from vinea._shapes import Symbolic, roots, structural_key
+from vinea.errors import TracingError, UnsupportedError
 
 #: Decides how a call enters a graph. It returns the results, or None to record the op as a node.
 Policy = Callable[[Op, tuple[Any, ...]], Any]
@@ -73,6 +74,13 @@ class Builder:
 
     def finish(self, outputs: Sequence[Value]) -> Graph:
         self._check_visible(outputs)
+        if self.parent is not None and (own := set(self.graph.own_sizes())):
+            for value in outputs:
+                if any(root.name in own for size in value.shape for root in roots(size)):
+                    raise UnsupportedError(
+                        f"a branch or loop body returns {show_type(value.shape, value.dtype)}, whose size "
+                        "it found in data. Select outside it, or pad the result to a size known outside."
+                    )
         return self.graph.finish(outputs)
 
     def constant(self, array: NumpyArray) -> Constant:
@@ -127,7 +135,7 @@ class _Tracer(SymbolicBackend):
 
     def region(self, function: Callable[..., Sequence[Any]], specs: Sequence[Spec]) -> Graph:
         outer = current_builder()
-        with Builder(outer.policy, outer) as builder:
+        with in_region(), Builder(outer.policy, outer) as builder:
             return builder.finish(function(*[builder.input(spec) for spec in specs]))
 
     def from_numpy(self, array: NumpyArray, device: str | None = None, *, copy: bool | None = None) -> Value:

@@ -2,7 +2,7 @@
 
 from vinea._core import routes
 from vinea._graph.graph import Constant, Graph, Node, Value
-from vinea._ops.control_nodes import assuming, region_facts
+from vinea._ops.control_nodes import assuming, in_region, region_facts
 from vinea._shapes import example_value, same_size
 
 
@@ -13,7 +13,7 @@ def verify_graph(graph: Graph, outer: frozenset[Value] = frozenset()) -> None:
         for value in node.operands:
             assert isinstance(value, Constant) or value in defined, f"{node.op.name} reads an undefined value"
         for region, fact in zip(node.regions, region_facts(node.op, node.args), strict=False):
-            with assuming(fact):
+            with assuming(fact), in_region(region.own_sizes()):
                 verify_graph(region, frozenset(defined))
         if not node.op.data_dependent:
             _verify_specs(node)

@@ -9,8 +9,9 @@ from vinea._core.dispatch import adopt
 from vinea._core.nest import leaves, map_nest
 from vinea._core.op import op_of
 from vinea._core.parameters import as_size
+from vinea._core.region import Region
 from vinea._core.registry import creation_backend
-from vinea._core.routes import ABSTRACT
+from vinea._core.routes import ABSTRACT, DataDependent, DryRun
 from vinea._core.scalars import scalar_dtype
 from vinea._core.spec import Spec, show_type
 from vinea._core.wrapper import Wrapper, unwrap, wrap
@@ -133,7 +134,7 @@ def scan(
     function: Any = flat_step
     rows: Any = None
     if isinstance(backend, SymbolicBackend) or count == 0:
-        region = (backend if isinstance(backend, SymbolicBackend) else ABSTRACT).region(flat_step, specs)
+        region = (backend.region if isinstance(backend, SymbolicBackend) else _never_run)(flat_step, specs)
         rows = tuple([(spec.shape, backend.narrow(spec.dtype)) for spec in region.result_specs[len(start) :]])
         function = region
     results = _enter(nodes.scan_rows, [start, columns, count, rows, function])
@@ -173,6 +174,18 @@ def _enter(primitive: Any, args: list[Any]) -> Any:
     if isinstance(backend, Framework):
         return backend.kernels.of(op_of(primitive))[0].function(*args)
     return primitive(*args)
+
+
+def _never_run(step: Callable[..., Any], specs: Sequence[Spec]) -> Region:
+    """Find what the step of an eager scan would return, if there were a row."""
+    try:
+        return ABSTRACT.region(step, specs)
+    except DataDependent:
+        with DryRun():
+            region = ABSTRACT.region(step, specs)
+    if not all([isinstance(size, int) for spec in region.result_specs for size in spec.shape]):
+        raise ShapeError("scan has no rows, and the shape that its step returns depends on their values")
+    return region
 
 
 def _region_given(condition: Condition, function: Callable[[], Any], backend: SymbolicBackend) -> Any:

@@ -1,6 +1,6 @@
 """The primitives behind control flow. Each takes regions, which kernels receive as functions."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from typing import Any
 
@@ -68,6 +68,12 @@ def assuming(fact: Condition) -> AbstractContextManager[None]:
     """Return a block in which `fact` holds, for tracing a region."""
     env = current_env()
     return nullcontext() if env is None or fact is True else env.assuming(fact)
+
+
+def in_region(sizes: Iterable[str] = ()) -> AbstractContextManager[None]:
+    """Return the block in which a region is traced. What it learns of its own `sizes` ends with it."""
+    env = current_env()
+    return nullcontext() if env is None else env.region(sizes)
 
 
 def require_alike(

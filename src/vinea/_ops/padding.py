@@ -85,7 +85,10 @@ def pad_by_mode(
         if mode == "constant":
             x = joined(x, axis, pad_width[axis], [full((), value, dtype=dtype) for value in values[axis]])
             continue
-        require(x.shape[axis] > 0, lambda: f"the mode {mode!r} cannot extend an axis with no elements")
+        require(
+            (x.shape[axis] > 0) | (sum(pad_width[axis]) == 0),
+            lambda: f"the mode {mode!r} cannot extend an axis with no elements",
+        )
         if mode == "linear_ramp":
             x = ramped(x, axis, pad_width[axis], values[axis])
         elif _OPTIONS[mode] == "stat_length":

@@ -58,4 +58,12 @@ class Contents:
         facts: list[Condition] = [*self.input_shapes.facts, *(check.condition for check in self.checks)]
         masks = [node for node in self.graph.walk() if node.op.name == "true_positions"]
         facts += [node.new_sizes[0] <= node.operands[0].shape[0] for node in masks]
-        return ShapeEnv(self.example_sizes, facts=facts, trusting=True)
+        inner = [name for node in self.graph.walk() for part in node.regions for name in part.own_sizes()]
+        # A region is listed before the one around it, so a fact goes to the innermost that it is about.
+        homes: dict[str | None, list[Condition]] = {}
+        for fact in facts:
+            names = {root.name for root in roots(fact)} if inner else ()
+            homes.setdefault(next((name for name in inner if name in names), None), []).append(fact)
+        env = ShapeEnv(self.example_sizes, facts=homes.get(None, ()), trusting=True)
+        env.region_facts = {name: homes[name] for name in inner if name in homes}
+        return env

@@ -14,6 +14,7 @@ from vinea._core.scope import ACTIVE_TRACES, Scope
 from vinea._core.spec import Spec
 from vinea._core.wrapper import unwrap, wrap
 from vinea._graph.tracer import user_line
+from vinea._ops.control_nodes import in_region
 from vinea._ops.layouts import LAYOUT_RULES, VIEWS_BY_BODY
 from vinea._program.refusal import refusal
 from vinea._shapes import ShapeEnv, roots
@@ -76,7 +77,8 @@ class _LayoutBackend(SymbolicBackend):
         )
 
     def region(self, function: Callable[..., Sequence[Any]], specs: Sequence[Spec]) -> Region:
-        return Region(function(*map(_contiguous, specs)))
+        with in_region():
+            return Region(function(*map(_contiguous, specs)))
 
     def from_numpy(self, array: NumpyArray, device: str | None = None, *, copy: bool | None = None) -> Spec:
         return _LaidOut(array.shape, array.dtype)

@@ -45,6 +45,7 @@ class ShapeEnv:
         violations: Guards that fail somewhere in the dims' ranges.
         checks: Guards that must be checked at run time.
         data_dependent: The roots made by `new_size`.
+        region_facts: By the name of a size that a region finds, what holds inside that region alone.
     """
 
     def __init__(
@@ -65,10 +66,12 @@ class ShapeEnv:
         self.violations: list[Guard] = []
         self.checks: list[Guard] = []
         self.data_dependent: list[Dim] = []
+        self.region_facts: dict[str, list[Condition]] = {}
         self._names = {*self.examples, *reserved}.union(*map(root_names, self.facts))
         self._from_data: set[str] = set()
         self._recorded: set[object] = set()
         self._branch: list[Condition] = []
+        self._inside: list[Condition] = []
         self._tokens: list[Token[ShapeEnv | None]] = []
 
     def __enter__(self) -> ShapeEnv:
@@ -126,8 +129,24 @@ class ShapeEnv:
         finally:
             self._branch.pop()
 
+    @contextmanager
+    def region(self, sizes: Iterable[str] = ()) -> Iterator[None]:
+        """Trace a branch or a loop body. `sizes` are those that it found when it was first traced.
+
+        It may never run, so what is known of its own sizes ends with it: `1 <= u0 <= n` says nothing
+        of `n` outside.
+        """
+        outer, first = self._inside, len(self.data_dependent)
+        self._inside = outer + [fact for name in sizes for fact in self.region_facts.get(name, ())]
+        try:
+            yield
+        finally:
+            self._inside = outer
+            if found := {size.name for size in self.data_dependent[first:]}:
+                self.facts[:] = [fact for fact in self.facts if found.isdisjoint(root_names(fact))]
+
     def _known(self) -> list[Condition]:
-        return self.facts + self._branch
+        return self.facts + self._branch + self._inside
 
     def _proved(self, condition: Condition) -> bool:
         # Most conditions need no facts, and that answer stays memoised as facts pile up.

@@ -111,7 +111,7 @@ class GraphReader:
         if regions:
             inputs, facts = region_context(op, args)
             for parameter, fact in zip(regions, facts, strict=False):
-                with self._env.assuming(fact):
+                with self._env.assuming(fact), self._env.region():
                     record = field(given.get(parameter.name), "region", dict)
                     args[parameter.position] = self._region(record, inputs, block)
         return args

@@ -14,7 +14,7 @@ from vinea._graph.tracer import TRACER, Builder
 from vinea._ops.control_nodes import region_facts
 from vinea._program.file import limits
 from vinea._program.file.fields import shown
-from vinea._shapes import Condition, Dim, ShapeEnv, Size, require, structural_key, substitute
+from vinea._shapes import Condition, Dim, ShapeEnv, Size, SymBool, require, structural_key, substitute
 from vinea.errors import ArgumentError
 
 
@@ -66,6 +66,7 @@ def infer_results(op: Op, args: tuple[Any, ...]) -> Any:
         nonlocal steps
         steps += inner.is_primitive
         limits.BODY_STEPS.check(steps)
+        _check_unnormalized(inner, inner_args)
         return None if inner.is_primitive else routes.run_body(inner, inner_args, TRACER)
 
     with Builder(expand) as scratch:
@@ -92,12 +93,19 @@ def require_declared(inferred: Sequence[Spec], declared: Sequence[Spec]) -> None
                 require(size == other, mismatch)
 
 
+def _is_truth(value: Any, op: Op) -> bool:
+    """A body only tests a flag, so None will do. A primitive's goes to the framework as it is."""
+    if value is None:
+        return not op.is_primitive
+    return isinstance(value, SymBool) or (isinstance(value, int) and value in (0, 1))
+
+
 def _check_unnormalized(op: Op, args: tuple[Any, ...]) -> None:
     """Check the attributes that dispatch takes on trust from Vinea's own code."""
     for parameter in op.attributes:
         value = args[parameter.position]
-        is_flag = op.signature.parameters[parameter.name].annotation is bool
-        if is_flag and isinstance(value, (str, tuple)):
+        is_flag = op.signature.parameters[parameter.name].annotation in (bool, bool | None)
+        if is_flag and not _is_truth(value, op):
             raise ArgumentError(f"{parameter.name} must be true or false, not {shown(value)}")
     if op.name == "fill":
         _, value, dtype, _ = args
