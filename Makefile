@@ -5,7 +5,7 @@ READY := $(VENV)/.installed
 # Two workers on two cores, so threads that spin while idle would only hold each other up.
 PYTEST := OMP_WAIT_POLICY=PASSIVE KMP_BLOCKTIME=0 OPENBLAS_NUM_THREADS=1 $(BIN)/pytest -q -n 2 --dist worksteal
 
-.PHONY: demo test lint format docs sweep test-gpu bench clean
+.PHONY: demo test lint format docs sweep fuzz test-gpu bench clean
 
 demo: $(READY)
 	$(BIN)/python examples/demo.py
@@ -30,6 +30,11 @@ docs: $(READY)
 # Everything in `test`, every sample in every dtype on the backends that compile, and the long random tests.
 sweep: $(READY)
 	$(PYTEST) --sweep
+
+# Seeded random programs against plain NumPy and PyTorch, and spoiled files against the reader.
+fuzz: $(READY)
+	OMP_NUM_THREADS=1 $(BIN)/python -m tests.fuzz programs 10000
+	OMP_NUM_THREADS=1 $(BIN)/python -m tests.fuzz files 100000
 
 test-gpu: $(READY)
 	$(BIN)/pytest -q --gpu -m gpu

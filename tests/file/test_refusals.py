@@ -1,6 +1,5 @@
 """A bad file gives a FormatError that says what is wrong with it."""
 
-import copy
 import os
 import random
 
@@ -9,7 +8,6 @@ import pytest
 from safetensors.numpy import save
 
 import vinea as vn
-from tests.file import version1
 from tests.file.editing import FIXTURE, join, node_named, program_of, split, with_program
 from vinea._program.file import limits
 
@@ -117,6 +115,7 @@ BAD_PROGRAMS = {
     "axis": (argument("softmax", axis=3), "axis 3 is out of range"),
     "choice": (argument("gelu", approximate="os.system"), "expected one of"),
     "flag": (argument("max_pool2d", ceil_mode="yes"), "must be true or false"),
+    "dtype for a flag": (argument("max_pool2d", ceil_mode={"dtype": "int8"}), "must be true or false"),
     "text for a number": (argument("layer_norm", eps="small"), "layer_norm, is refused"),
     "text to fill with": (argument("fill", value="1"), "must be a number"),
     "float indices": (argument("gather", indices=1), "indices cannot be float32"),
@@ -161,43 +160,3 @@ def test_the_work_of_checking_one_op_is_limited(load, monkeypatch):
     monkeypatch.setattr(limits, "BODY_STEPS", limits.BODY_STEPS._replace(most=5))
     with pytest.raises(vn.FormatError, match="limit of 5 primitive steps"):
         load(GOOD)
-
-
-def places(data):
-    """Yield each list or object with each of its keys."""
-    if isinstance(data, (dict, list)):
-        for key in data if isinstance(data, dict) else range(len(data)):
-            yield data, key
-            yield from places(data[key])
-
-
-ODD = [None, True, -1, 0, 1, 2, 7, 2**31, 2**63, 0.5, "", "u0", "batch", "\x1b", [], {}, [0], {"tuple": []}]
-ODD += [{"float": "nan"}, {"size": "length"}, {"size": ["//", 1, 0]}, {"tuple": [None]}, {"dtype": "bool"}]
-
-
-@pytest.mark.parametrize("count", [200, pytest.param(10_000, marks=pytest.mark.sweep)])
-def test_a_mutated_program_is_refused_or_runs(count, load):
-    generator, loaded = random.Random(count), 0
-    for _ in range(count):
-        program = program_of(GOOD)
-        spots = list(places(program))
-        (holder, key), (source, other) = generator.sample(spots, 2)
-        if generator.random() < 0.2:
-            del holder[key]
-        else:
-            holder[key] = copy.deepcopy(generator.choice([source[other], *generator.sample(ODD, 2)]))
-        try:
-            mutant = load(with_program(GOOD, program))
-        except vn.FormatError as error:
-            assert str(error).isprintable()
-            continue
-        loaded += 1
-        assert "\x1b" not in str(mutant)
-        # A changed loop is a valid program, and may be one that never ends.
-        if node_named(program, "while_loop") == node_named(program_of(GOOD), "while_loop"):
-            run = mutant.to("numpy")
-            try:
-                run(*version1.inputs(2, 3))
-            except vn.VineaError:
-                continue
-    assert 0 < loaded < count / 3

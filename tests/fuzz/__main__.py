@@ -3,6 +3,7 @@
 import argparse
 import collections
 import faulthandler
+import gc
 import sys
 import time
 
@@ -21,6 +22,10 @@ def main():
     faulthandler.enable()
     tally = collections.Counter(failed=0)
     for seed in range(options.first, options.first + options.count):
+        if seed % 200 == 0:
+            # Otherwise the collector spends its time on the frameworks' modules.
+            gc.collect()
+            gc.freeze()
         if sys.stderr.isatty():
             # After a crash, this is the seed that caused it.
             print(seed, end="\r", file=sys.stderr)

@@ -101,6 +101,19 @@ def transpose(b):
     )
 
 
+@step(3)
+def moved_twice(b):
+    """Two moves that the passes merge, or find to be none."""
+    x, axis = b.with_axis()
+    first, second = [_tuple(b.random.sample(range(x.ndim), x.ndim)) for _ in range(2)]
+    return b.one(
+        f"vn.permute_dims(vn.permute_dims({x}, {first}), {second})",
+        f"vn.reshape(vn.reshape({x}, (-1,)), {x}.shape[::{b.one(1, -1)}])",
+        f"vn.broadcast_to(vn.concat([{x}], axis={axis}), {x}.shape)",
+        f"vn.concat([{x}, vn.flip({x})], axis=0)[{b.one(0, 1)} : {x}.shape[0] + {b.one(0, 1)}]",
+    )
+
+
 @step(5)
 def rearrange(b):
     x, axis = b.with_axis()

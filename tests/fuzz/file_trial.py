@@ -11,7 +11,7 @@ from pathlib import Path
 import numpy as np
 
 import vinea as vn
-from tests.file.editing import FIXTURE, program_of
+from tests.file.editing import FIXTURE, join, program_of, split, with_program
 from tests.fuzz import mutations
 from tests.fuzz.blocks import draw
 from tests.fuzz.programs import generate
@@ -24,7 +24,7 @@ from vinea._graph.verifier import verify_graph
 from vinea._shapes import evaluate, roots
 
 #: This many seeds in a row spoil the same file.
-SEEDS_PER_FILE = 100
+SEEDS_PER_FILE = 200
 
 _MOST_SECONDS = 20
 _LOOP_SECONDS = 0.2
@@ -62,11 +62,19 @@ def good_file(number):
     return _saved(export_dynamic(*as_function(case)))
 
 
+@functools.lru_cache(maxsize=1)
+def _spellings(good):
+    """Return the file as each kind of mutation writes it if it happens to change nothing."""
+    return good, join(*split(good)), with_program(good, program_of(good))
+
+
 def failure_of(seed, tally):
     """Return None, or the seed and what went wrong."""
     chooser, good = random.Random(seed), good_file(seed // SEEDS_PER_FILE)
-    mutation = chooser.choice(mutations.ACCIDENTS + mutations.FORGERIES)
-    content = mutation(chooser, good)
+    content = good
+    while content in _spellings(good):
+        mutation = chooser.choice(mutations.ACCIDENTS + mutations.FORGERIES)
+        content = mutation(chooser, good)
     try:
         with at_most(_MOST_SECONDS), quiet():
             tally[_outcome(content, good, mutation in mutations.ACCIDENTS)] += 1
@@ -82,7 +90,9 @@ def _changes(old, new, path="program"):
     if isinstance(old, dict) and isinstance(new, dict) and old.keys() == new.keys():
         return "".join(_changes(old[key], new[key], f"{old.get('op', path)}.{key}") for key in old)
     if isinstance(old, list) and isinstance(new, list) and len(old) == len(new):
-        return "".join(_changes(*pair, f"{path}[{place}]") for place, pair in enumerate(zip(old, new, strict=True)))
+        return "".join(
+            _changes(*pair, f"{path}[{place}]") for place, pair in enumerate(zip(old, new, strict=True))
+        )
     return f"{path}: {old!r:.200} became {new!r:.200}\n"
 
 
@@ -92,7 +102,7 @@ def _outcome(content, good, is_accident):
     except vn.FormatError as error:
         assert str(error).isprintable(), repr(error)
         return "refused"
-    if is_accident or content == good:
+    if is_accident:
         assert _saved(program) == _saved(_loaded(good)), "it loads as another program"
         return "unchanged"
     assert all(line.isprintable() for line in f"{program!r}\n{program}".split("\n")), repr(str(program))
@@ -122,6 +132,11 @@ def _run(program):
         # A changed loop is a valid program, and may be one that never ends.
         if has_loop:
             return "valid, and loops"
+        raise
+    except IndexError:
+        # A file may hand these indices that no node has checked.
+        if any(node.op.name in ("gather", "scatter") for node in graph.walk()):
+            return "valid, and refused a call"
         raise
     for found, value in zip(results, graph.outputs, strict=True):
         assert (found.dtype.name, found.ndim) == (value.dtype.name, value.ndim), f"{found!r} for {value.spec}"

@@ -24,11 +24,13 @@ def activation(b):
     x = b.pick("f")
     if x.ndim and b.chance(0.3):
         return f"vn.nn.{b.one('softmax', 'log_softmax')}({x}, axis={b.random.randrange(-x.ndim, x.ndim)})"
-    name = b.one("relu", "relu", "relu6", "gelu", "silu", "sigmoid", "softplus", "elu", "leaky_relu", "hardswish")
+    name = b.one(
+        "relu", "relu", "relu6", "gelu", "silu", "sigmoid", "softplus", "elu", "leaky_relu", "hardswish"
+    )
     return f"vn.nn.{name}({x})"
 
 
-@step(6, may_fail=True)
+@step(9, may_fail=True)
 def convolution(b):
     x, channels, suffix = _image(b)
     groups = b.one(1, 1, channels, 2 - channels % 2)
@@ -37,7 +39,7 @@ def convolution(b):
     padding = "'same'" if max(stride) == 1 and b.chance(0.3) else _per_axis(b, x, 0, 1, 1, 2)
     weight, bias = b.constant((out, channels // groups, *window), x.dtype), _maybe(b, (out,), x.dtype)
     text = f"vn.nn.conv{suffix}({x}, {weight}, {bias}, {stride}, {padding}, {dilation}, {groups})"
-    return _batch_norm(b, text, out, x.dtype) if b.chance(0.3) else text
+    return _batch_norm(b, text, out, x.dtype) if b.chance(0.5) else text
 
 
 def _batch_norm(b, x, channels, dtype):

@@ -58,7 +58,9 @@ def raw_bytes(random, content):
     data = len(content) - len(split(content)[1])
     for _ in range(random.choice([1, 1, 1, 2, 8])):
         # Most of a file is its program, so aim also at the length, the table of tensors and the tensors.
-        low, high = random.choice([(0, 8), (0, len(content)), (max(data - 200, 0), data), (data, len(content))])
+        low, high = random.choice(
+            [(0, 8), (0, len(content)), (max(data - 200, 0), data), (data, len(content))]
+        )
         place, length = random.randint(min(low, high), high), random.choice([1, 1, 2, 8, 100])
         match random.randrange(6):
             case 0 | 1 if place < len(content):
@@ -112,12 +114,16 @@ def retyped(random, content):
     """Change a dtype, a size or a dim's range throughout, so that the file still agrees with itself."""
     program = program_of(content)
     if program["dims"] and random.random() < 0.4:
-        random.choice(program["dims"]).update({random.choice(["min", "max"]): random.choice([0, 1, 2, 99, None])})
+        random.choice(program["dims"]).update(
+            {random.choice(["min", "max"]): random.choice([0, 1, 2, 99, None])}
+        )
         return with_program(content, program)
     places = [(holder, key) for holder, key in _places(program) if key == "dtype" and holder[key] in _DTYPES]
     news = _DTYPES
     if random.random() < 0.5:
-        shapes = [holder[key] for holder, key in _places(program) if key == "shape" and type(holder[key]) is list]
+        shapes = [
+            holder[key] for holder, key in _places(program) if key == "shape" and type(holder[key]) is list
+        ]
         places, news = [(shape, axis) for shape in shapes for axis in range(len(shape))], [0, 1, 2, 2**40]
     if places:
         holder, key = random.choice(places)

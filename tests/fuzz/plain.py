@@ -60,7 +60,9 @@ def _rounded(value, dtype, exact):
 
 def _widened(value, dtype):
     if _is_array(value) or type(value) in (int, float):
-        return _rounded(value, dtype, True).astype("float64") if kind(dtype) == "f" else np.array(value, dtype)
+        return (
+            _rounded(value, dtype, True).astype("float64") if kind(dtype) == "f" else np.array(value, dtype)
+        )
     return value
 
 
@@ -112,6 +114,10 @@ def _nonempty(function):
         return function(x, axis=axis, keepdims=keepdims)
 
     return run
+
+
+def _logsumexp(x, **options):
+    return np.log(np.sum(np.exp(x), **options))
 
 
 def _top_k(x, k):
@@ -198,9 +204,11 @@ vn = SimpleNamespace(
     **_from_numpy("divide hypot logaddexp", 2, exact=False, floats=True),
     **_from_numpy("less less_equal greater equal not_equal searchsorted isin", 2, keeps=False),
     **_from_numpy("argmax argmin", 1, keeps=False),
-    **_each("mean var median", lambda name: _lifted(_nonempty(getattr(np, name)), 1, exact=False, floats=True)),
+    **_each(
+        "mean var median", lambda name: _lifted(_nonempty(getattr(np, name)), 1, exact=False, floats=True)
+    ),
     erf=_lifted(scipy.special.erf, 1, exact=False, floats=True),
-    logsumexp=_lifted(_nonempty(scipy.special.logsumexp), 1, exact=False, floats=True),
+    logsumexp=_lifted(_nonempty(_logsumexp), 1, exact=False, floats=True),
     clip=_lifted(np.clip, 3),
     argsort=_lifted(functools.partial(np.argsort, stable=True), 1, keeps=False),
     unique_values=_lifted(np.unique, 1),

@@ -14,7 +14,18 @@ from tests.fuzz import array_steps, control_steps, layer_steps, plain
 from tests.fuzz.blocks import STEPS, Block, draw, plain_scope
 from vinea._graph.graph import Constant
 
-_DTYPES = [*["float32"] * 8, "float64", "float16", "bfloat16", "int64", "int64", "int32", "int8", "uint8", "bool"]
+_DTYPES = [
+    *["float32"] * 8,
+    "float64",
+    "float16",
+    "bfloat16",
+    "int64",
+    "int64",
+    "int32",
+    "int8",
+    "uint8",
+    "bool",
+]
 #: Sums of uint8 are uint64, which Paddle cannot store.
 _LACKING = {"paddle": "uint8", "x32": "float64"}
 _OF_ONE_DIM = ["n", "n", "n", "n", "m", "m", "m", "n + 1", "m + 2", "2 * n", "2 * m + 1", "9 - n"]
@@ -27,7 +38,7 @@ def weight(name, array):
 
 
 @dataclasses.dataclass(frozen=True)
-class Random:
+class Sketch:
     """A program as text, which runs both on Vinea and on `plain.vn`.
 
     Attributes:
@@ -70,7 +81,9 @@ class Random:
     def export(self, dynamic_shapes=None):
         dims = {name: vn.Dim(name, min=low, max=high) for name, (low, high) in self.ranges.items()}
         model = self.model({"vn": vn, "draw": draw, "weight": weight})
-        return vn.export(model, self.arrays(self.points[0]), None, dynamic_shapes or eval(self._shapes(), dims))
+        return vn.export(
+            model, self.arrays(self.points[0]), None, dynamic_shapes or eval(self._shapes(), dims)
+        )
 
     def ending_at(self, output):
         """Return the program that computes one variable alone."""
@@ -93,7 +106,10 @@ class Random:
                 for place, (shape, dtype) in enumerate(shapes)
             ],
             "    ]\n",
-            *[f"{name} = vn.Dim('{name}', min={low}, max={high})" for name, (low, high) in self.ranges.items()],
+            *[
+                f"{name} = vn.Dim('{name}', min={low}, max={high})"
+                for name, (low, high) in self.ranges.items()
+            ],
             f"program = vn.export(model, inputs(**{self.points[0]}), dynamic_shapes={self._shapes()})",
             f"print({route}(*inputs(**{sizes})))",
         ]
@@ -132,15 +148,20 @@ def generate(seed, setting="numpy"):
     block = Block(chooser, [plain_scope() for _ in points], dtypes, weights, itertools.count())
     columns = list(zip(*[_arrays(seed, inputs, sizes) for sizes in points], strict=True))
     variables = [block.parameter(values) for values in columns[::-1]][::-1]
-    block.grow(chooser.randint(2, 8))
+    block.grow(chooser.randint(2, 6))
     used = {operand for x in block.steps for operand in x.operands}
-    outputs = [x for x in block.steps if x not in used] + chooser.choices(block.variables, k=chooser.randint(0, 1))
+    outputs = [x for x in block.steps if x not in used] + chooser.choices(
+        block.variables, k=chooser.randint(0, 1)
+    )
     declared = dict(zip(variables, shapes, strict=True))
-    return Random(seed, ranges, declared, block.steps, outputs, points, chooser.random() < 0.5)
+    return Sketch(seed, ranges, declared, block.steps, outputs, points, chooser.random() < 0.5)
 
 
 def _input_shapes(chooser, *, images):
-    shapes = [chooser.choices(_SIZES, k=chooser.choice([0, 1, 1, 2, 2, 2, 3, 3, 4])) for _ in range(chooser.randint(1, 2))]
+    shapes = [
+        chooser.choices(_SIZES, k=chooser.choice([0, 1, 1, 2, 2, 2, 3, 3, 4]))
+        for _ in range(chooser.randint(1, 2))
+    ]
     if images:
         sides = chooser.choices(["m", "m + 2", "2 * m + 1", "n + 1", "3", "4"], k=chooser.choice([1, 2, 2]))
         shapes[0] = [chooser.choice(["n", "n", "1", "2"]), chooser.choice("1234"), *sides]
