@@ -74,3 +74,12 @@ def test_torch_compiles_them_whole(names):
         assert_same(compiled(*tensors, **keywords), by_reference(name, *args, **options))
 
     run_all((name, partial(check, name)) for name in names)
+
+
+def test_the_first_argument_has_pytorchs_keyword():
+    assert vn.nn.l1_loss(input=vn.ones(2), target=vn.zeros(2)).item() == 1
+    firsts = {
+        next(iter(inspect.signature(getattr(vn.nn, name)).parameters))
+        for name in set(vn.nn.__all__) - {"tanh"}
+    }
+    assert firsts == {"input", "input1", "query", "theta", "x1"}

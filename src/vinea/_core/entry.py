@@ -45,20 +45,19 @@ _call, _resolve, _explain = dispatch.call, dispatch.resolve, dispatch.explain_fa
 def make_entry(op: Op) -> Callable[..., Any]:
     """Return the public function of `op`. It also takes `out=`."""
     out = inspect.Parameter("out", inspect.Parameter.KEYWORD_ONLY, default=None)
-    bare = [
-        item.replace(annotation=item.empty, default=item.empty) for item in op.signature.parameters.values()
-    ]
+    bare = [item.replace(annotation=item.empty, default=item.empty) for item in _public_parameters(op)]
+    names = [item.name for item in bare]
     key = [
-        f"_sequence_key({item.name})"
+        f"_sequence_key({names[item.position]})"
         if item.operand and item.operand.sequence
-        else f"_type({item.name}), _getattr({item.name}, 'dtype', None)"
+        else f"_type({names[item.position]}), _getattr({names[item.position]}, 'dtype', None)"
         for item in op.operands
     ]
     if op.dtype_position is not None:
         key.append(op.parameters[op.dtype_position].name)
     source = _TEMPLATE.format(
         signature=inspect.Signature([*bare, out]),
-        arguments="".join(f"{item.name}, " for item in op.parameters),
+        arguments="".join(f"{name}, " for name in names),
         key="".join(f"{part}, " for part in key),
     )
     shared = _factory(source)(op, op.routes)
@@ -68,9 +67,21 @@ def make_entry(op: Op) -> Callable[..., Any]:
     entry.__kwdefaults__ = {**(op.function.__kwdefaults__ or {}), "out": None}
     entry.__doc__ = op.function.__doc__
     entry.__module__ = op.function.__module__
-    entry.__annotations__ = op.function.__annotations__
+    public = dict(zip(op.signature.parameters, names, strict=True))
+    entry.__annotations__ = {
+        public.get(name, name): hint for name, hint in op.function.__annotations__.items()
+    }
     entry.op = op
     return unconverted(entry)  # type: ignore[no-any-return]
+
+
+def _public_parameters(op: Op) -> list[inspect.Parameter]:
+    """A neural-network function also takes its `x` by PyTorch's keyword, `input`."""
+    parameters = list(op.signature.parameters.values())
+    if op.function.__module__.startswith("vinea._ops.nn.") and parameters[0].name == "x":
+        named = [item.replace(kind=max(item.kind, item.POSITIONAL_OR_KEYWORD)) for item in parameters]
+        return [named[0].replace(name="input"), *named[1:]]
+    return parameters
 
 
 @functools.cache

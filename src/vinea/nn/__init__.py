@@ -1,4 +1,7 @@
-"""Neural-network functions, with the names, argument order and defaults of `torch.nn.functional`."""
+"""Neural-network functions, with the names, argument order and defaults of `torch.nn.functional`.
+
+`dim` is called `axis`. In formulas and error messages, `x` is the first argument, `input`.
+"""
 
 from vinea._ops.nn.activations import celu as celu
 from vinea._ops.nn.activations import elu as elu

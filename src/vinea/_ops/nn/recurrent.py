@@ -117,8 +117,7 @@ def lstm_layer(
 
 @fronts(lstm_layer)
 def lstm(
-    x: ArrayT,
-    /,
+    input: ArrayT,
     hx: Sequence[ArrayT] | None,
     w_ih: ArrayT,
     w_hh: ArrayT,
@@ -131,11 +130,11 @@ def lstm(
 ) -> tuple[ArrayT, tuple[ArrayT, ArrayT]]:
     """Run `lstm_cell` along a sequence. Return every `h`, and the last state `(h, c)`.
 
-    `x` is `(length, batch, features)`, with the first two swapped if `batch_first`, or `(length, features)`.
+    `input` is `(length, batch, features)`, with the first two swapped if `batch_first`, or `(length, features)`.
     A state has no axis for layers. `w_hr` projects each `h`. With `reverse` the run starts from the end,
     as the second half of a bidirectional layer does.
     """
-    outputs, hidden, cell = lstm_layer(x, hx, w_ih, w_hh, b_ih, b_hh, w_hr, batch_first, reverse)
+    outputs, hidden, cell = lstm_layer(input, hx, w_ih, w_hh, b_ih, b_hh, w_hr, batch_first, reverse)
     return outputs, (hidden, cell)
 
 
