@@ -35,7 +35,7 @@ def test_weights_are_named_snapshots():
         tensor.data.zero_()
     assert not differences(program.to("numpy")(x.numpy()), expected)
     constants = {item.names: item.trainable for item in program._contents.graph.constants() if item.names}
-    assert constants == {("first.weight", "second.weight"): True, ("first.bias",): True, ("shift",): False}
+    assert constants == {("first.weight", "second.weight"): True, ("first.bias",): True}
 
 
 @pytest.mark.parametrize("dtype", [torch.float16, torch.bfloat16])

@@ -19,7 +19,7 @@ def inspect_file(path: str, with_graph: bool) -> Outcome:
     program = load(path)
     graph, size = program._contents.graph, os.path.getsize(path)
     ops = dict(Counter(node.op.name for node in graph.walk()).most_common())
-    weights = [value for value in graph.constants() if value.ndim or value.names]
+    weights = [value for value in program._contents.constants() if value.ndim or value.names]
     data = {
         "file": path,
         "bytes": size,

@@ -142,12 +142,14 @@ class Runnable:
         weights: The arrays that `call` takes, on the right device, by name and in order.
         trainable: The names of the weights that are parameters. The others are frozen.
         aliases: Further names for tied weights, each mapped to its name in `weights`.
+        derived: The names of the weights that a `state_dict` leaves out, as the source's does.
     """
 
     call: Callable[[Sequence[Any], tuple[Any, ...], dict[str, Any]], Any]
     weights: Mapping[str, Any]
     trainable: frozenset[str]
     aliases: Mapping[str, str]
+    derived: frozenset[str] = frozenset()
 
 
 class Framework(Backend):

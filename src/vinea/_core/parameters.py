@@ -39,7 +39,7 @@ class AxisError(ShapeError, IndexError):
 def as_int(value: Any) -> int:
     if type(value) is int:
         return value
-    if isinstance(value, bool) or not hasattr(value, "__index__"):
+    if isinstance(value, bool) or not hasattr(value, "__index__") or getattr(value, "ndim", 0):
         raise DTypeError(f"expected an integer, got {value!r}")
     return operator.index(value)
 
@@ -79,13 +79,21 @@ def as_axes(value: Any, ndim: int) -> tuple[int, ...]:
 
 def as_device(value: Any) -> str:
     """Return `cpu` or `gpu:N`."""
-    name = "gpu:0" if value == "gpu" else value
+    name = "gpu:0" if value == "gpu" else value if isinstance(value, str) else _native_device(value)
     # PyTorch's "meta" is no device to ask for, but arrays are created beside a tensor that is on it.
     if name in ("cpu", "meta") or (
         isinstance(name, str) and name.startswith("gpu:") and name[4:].isdecimal()
     ):
         return str(name)
     raise ArgumentError(f"{value!r} is not a device; use 'cpu' or 'gpu:N'")
+
+
+def _native_device(value: Any) -> str | None:
+    """Name a device of PyTorch's or JAX's, as the `device` of their arrays is."""
+    kind = getattr(value, "platform", None) or getattr(value, "type", None)
+    if kind in ("cuda", "gpu"):
+        return f"gpu:{getattr(value, 'local_hardware_id', None) or getattr(value, 'index', None) or 0}"
+    return "cpu" if kind == "cpu" else None
 
 
 def as_plain(value: Any) -> Any:

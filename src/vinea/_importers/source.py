@@ -9,10 +9,11 @@ from typing import Any
 from vinea._core.nest import map_nest
 from vinea._core.registry import backend_of, get_backend
 from vinea._core.wrapper import unwrap, wrap
+from vinea._graph.graph import Constant
 from vinea._ops.conversion import to_numpy
 from vinea._ops.portable import use_backend
 from vinea._shapes import Size
-from vinea.errors import ArgumentError, UnsupportedError
+from vinea.errors import ArgumentError, TracingError, UnsupportedError, VineaError
 
 
 class Source(ABC):
@@ -36,6 +37,10 @@ class Source(ABC):
     def run(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
         """Run the model itself on NumPy arrays, and return NumPy arrays nested as `trace` nests them."""
 
+    def state(self) -> list[Constant]:
+        """Return the model's named weights, in its own order, those that no trace used included."""
+        return []
+
     def dynamic_shapes(self) -> Any:
         """Return the dims that the model declares itself, for a caller who gives none."""
         return None
@@ -48,8 +53,9 @@ class Source(ABC):
 class VineaSource(Source):
     """A function written with Vinea."""
 
-    def __init__(self, function: Callable[..., Any]) -> None:
+    def __init__(self, function: Callable[..., Any], may_be_torch: bool = False) -> None:
         self._function = function
+        self._may_be_torch = may_be_torch
         self.name = getattr(function, "__name__", type(function).__name__)
 
     def signature(self) -> inspect.Signature | None:
@@ -59,7 +65,15 @@ class VineaSource(Source):
             return None
 
     def trace(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
-        return self._function(*args, **kwargs)
+        try:
+            return self._function(*args, **kwargs)
+        except (TypeError, AttributeError) as error:
+            if isinstance(error, VineaError) or not self._may_be_torch or "Array" not in str(error):
+                raise
+            raise TracingError(
+                f"{self.name} was given vn.Array values, and raised {type(error).__name__}: "
+                f"{str(error).partition(chr(10))[0]}\nIf it is written in PyTorch, pass source='torch'."
+            ) from error
 
     def run(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
         args, kwargs = map_nest(lambda leaf: wrap(unwrap(leaf)) if backend_of(leaf) else leaf, (args, kwargs))
@@ -86,4 +100,6 @@ def source_for(
         return found
     if not callable(model):
         raise ArgumentError(f"the model must be a function or a torch.nn.Module, not {type(model).__name__}")
-    return VineaSource(model)
+    if isinstance(model, type):
+        raise ArgumentError(f"{model.__name__} is a class; the model must be an instance of it")
+    return VineaSource(model, may_be_torch=source is None and torch is not None)

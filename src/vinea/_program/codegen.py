@@ -32,7 +32,8 @@ class Writer:
         self._backend = backend
         self._device = device
         self._pending = list(checks)
-        self._globals: dict[str, Any] = {"__name__": __name__}
+        # With no `__name__`, since Dynamo would look these globals up in the module of that name.
+        self._globals: dict[str, Any] = {}
         self._bound: dict[int, str] = {}
         self._values = {value: self._bind(array, "c") for value, array in literals.items()}
         self._literals = set(literals)

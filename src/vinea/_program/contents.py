@@ -8,7 +8,7 @@ from vinea._core.backend import NumpyArray
 from vinea._core.dtypes import DTypes
 from vinea._core.limits import Limit
 from vinea._core.nest import leaves
-from vinea._graph.graph import Graph
+from vinea._graph.graph import Constant, Graph
 from vinea._graph.printing import as_text
 from vinea._program.signature import Signature
 from vinea._shapes import Condition, Guard, InputShapes, ShapeEnv, roots
@@ -27,6 +27,7 @@ class Contents:
         examples: The example arrays, or None for a spec. They are not saved, so a loaded program has none.
         limits: What `vn.unsupported` declared of the functions that were traced, each with the dtypes
             of its call. They are not saved either.
+        state: The source's named weights, in its order. The graph need not use them all.
     """
 
     name: str
@@ -38,6 +39,11 @@ class Contents:
     example_ranges: tuple[tuple[float, float] | None, ...]
     examples: tuple[NumpyArray | None, ...] = field(default=(), repr=False)
     limits: tuple[tuple[Limit, DTypes], ...] = ()
+    state: tuple[Constant, ...] = ()
+
+    def constants(self) -> list[Constant]:
+        """Return the source's state, and then the graph's other constants."""
+        return list(dict.fromkeys([*self.state, *self.graph.constants()]))
 
     @functools.cached_property
     def input_names(self) -> list[str]:

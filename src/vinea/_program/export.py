@@ -122,6 +122,7 @@ def export_source(
         ranges,
         tuple(examples),
         trace.limits,
+        tuple(source.state()),
     )
     remove_dead_code(contents.graph, contents.sizes_needed())
     return Program(contents)

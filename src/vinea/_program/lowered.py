@@ -25,7 +25,7 @@ class Lowered:
         }
         with contents.environment():
             graph = substituted(contents.graph, blanks) if blanks else contents.graph
-        self.contents = dataclasses.replace(contents, graph=graph, examples=())
+        self.contents = dataclasses.replace(contents, graph=graph, examples=(), state=())
         self.backend = backend
         self.device = device
 

@@ -2,7 +2,7 @@
 
 import itertools
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import Any, NoReturn
 
 import numpy as np
 
@@ -35,8 +35,8 @@ def lower(
     devices = backend.devices() if device is None else (device,)
     routing = backend.routed_for(devices)
     graph, _ = runnable_graph(contents, routing, devices, optimize=optimize, trainable=trainable)
-    parameters = [value for value in contents.graph.constants() if trainable and value.trainable]
-    constants = list(dict.fromkeys([*parameters, *graph.constants()]))
+    state = [value for value in contents.constants() if trainable and value.names]
+    constants = list(dict.fromkeys([*state, *graph.constants()]))
     weights = [value for value in constants if value.ndim > 0 or value.names]
     literals: dict[Value, Any] = {
         value: _upload(value, backend, device, False)
@@ -55,8 +55,9 @@ def lower(
             name: _upload(value, backend, device, trainable)
             for name, value in zip(names, weights, strict=True)
         },
-        frozenset(value.names[0] for value in parameters),
+        frozenset(value.names[0] for value in state if value.trainable),
         {alias: value.names[0] for value in weights for alias in value.names[1:]},
+        frozenset(name for name, value in zip(names, weights, strict=True) if trainable and not value.names),
     )
     model = backend.wrap_program(runnable)
     model._vinea_lowered = Lowered(contents, backend.name, device)
@@ -144,6 +145,16 @@ class _Caller:
         self._run = run
         self._from_data = from_data
 
+    def __deepcopy__(self, _memo: Any) -> "_Caller":
+        # It holds no weights, and a copy of its backend would own no array.
+        return self
+
+    def __reduce__(self) -> NoReturn:
+        raise UnsupportedError(
+            "a lowered program holds generated code, and cannot be pickled; "
+            "save or pickle the vn.Program, and the weights if they have changed"
+        )
+
     def __call__(self, weights: Sequence[Any], args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
         backend = self._backend
         if _index_dtype(backend) is not self._index_dtype:
@@ -179,6 +190,10 @@ class _Caller:
         if owner is None:
             kind = "a Python scalar" if scalar_dtype(value) else f"a {type(value).__name__}"
             raise InputError(f"{name} must be an array of {dtype}, not {kind}")
+        if owner is TRACER:
+            raise UnsupportedError(
+                "a lowered program cannot be called while Vinea traces; call its source there"
+            )
         if owner is not backend and owner.priority > 0:
             raise BackendError(
                 f"{name} is an array of {owner.name}, but the program runs on {backend.name}; "

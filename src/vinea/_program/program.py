@@ -78,6 +78,14 @@ class Program:
 
         write_file(self._contents, path)
 
+    def __deepcopy__(self, _memo: Any) -> "Program":
+        return self  # Nothing changes a program.
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        from vinea._program.file import to_bytes
+
+        return _unpickle, (to_bytes(self._contents),)
+
     def __repr__(self) -> str:
         inputs = ", ".join(map(as_text, self._contents.input_names))
         return f"<vinea.Program {as_text(self._contents.name)}({inputs}), {len(self._contents.graph.nodes)} nodes>"
@@ -97,6 +105,12 @@ class Program:
         lines += printer.lines(graph, "  ")
         lines.append(f"  return {printer.argument(fill_template(contents.results, graph.outputs))}")
         return "\n".join(lines)
+
+
+def _unpickle(content: bytes) -> Program:
+    from vinea._program.file import from_bytes
+
+    return Program(from_bytes(content))
 
 
 def load(path: str | os.PathLike[str]) -> Program:

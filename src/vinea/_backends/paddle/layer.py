@@ -28,6 +28,7 @@ class ProgramLayer(paddle.nn.Layer):  # type: ignore[misc]
         for name in [*tensors, *runnable.aliases]:
             original = runnable.aliases.get(name, name)
             self._hold(name, tensors[original], original in runnable.trainable)
+        self._non_persistable_buffer_names_set.update(runnable.derived)
         self._weight_specs = tuple(
             (name, name.split(".")[:-1], name.rpartition(".")[2], list(tensor.shape), tensor.dtype)
             for name, tensor in tensors.items()

@@ -12,6 +12,8 @@ from types import CodeType, FunctionType
 from torch._C._dynamo import eval_frame
 
 _INTERNAL = ("vinea._core.", "vinea._ops.", "vinea._backends.")
+# Where a user's graph starts: the wrapper that `portable` makes, and a lowered program's `forward`.
+_STARTS = ("vinea._ops.portable", "vinea._backends.torch.module")
 
 
 def keep_calls_whole() -> None:
@@ -19,8 +21,7 @@ def keep_calls_whole() -> None:
     skip = eval_frame._FrameAction.SKIP
     eager = eval_frame._FrameExecStrategy(skip, skip)
     for name, module in list(sys.modules.items()):
-        # The wrapper that `portable` makes is where a user's graph starts.
-        if name.startswith(_INTERNAL) and name != "vinea._ops.portable":
+        if name.startswith(_INTERNAL) and name not in _STARTS:
             for code in _code_in(module, name):
                 eval_frame.set_code_exec_strategy(code, eager)
 

@@ -36,6 +36,7 @@ class ProgramModule(torch.nn.Module):  # type: ignore[misc]
             (owner._parameters if isinstance(tensor, torch.nn.Parameter) else owner._buffers)[key] = tensor
             if name in tensors:
                 self._leaves.append((place, key, name, tensor.shape, tensor.dtype))
+        self._non_persistent_buffers_set.update(runnable.derived)
 
     def forward(self, /, *args: Any, **kwargs: Any) -> Any:
         return self._call(self._current_weights(), args, kwargs)

@@ -16,13 +16,13 @@ _MOST_GROWTH = 1 << 16
 
 
 def fold_constants(graph: Graph, *, keep_parameters: bool = False) -> Graph:
-    """Replace nodes on constants by constants. With `keep_parameters`, trainable ones count as inputs."""
+    """Replace nodes on constants by constants. With `keep_parameters`, named ones count as inputs."""
     numpy = get_backend("numpy")
 
     def rule(node: Node, args: tuple[Any, ...]) -> Any:
         operands = node.op.operand_values(args)
         if not all(
-            isinstance(value, Constant) and not (keep_parameters and value.trainable) for value in operands
+            isinstance(value, Constant) and not (keep_parameters and value.names) for value in operands
         ):
             return None
         if node.regions or node.op.data_dependent or node.sizes_used() or _grows(node, operands):

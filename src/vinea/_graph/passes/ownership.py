@@ -17,6 +17,7 @@ _VIEWS = frozenset(
         "reshape",
         "slice_axis",
         "sliding_windows",
+        "stop_gradient",
         "view_as_complex",
         "view_as_real",
         "view_dtype",

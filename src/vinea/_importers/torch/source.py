@@ -1,17 +1,22 @@
 """A PyTorch module, function or `ExportedProgram` as a source."""
 
 import inspect
+import threading
 from typing import Any
 
 import torch
 
+from vinea._graph.graph import Constant
 from vinea._importers.source import Source
 from vinea._importers.torch import dims, exported
 from vinea._importers.torch.calling import Model, as_numpy
 from vinea._importers.torch.coverage import Coverage
 from vinea._importers.torch.saved_guards import saved_guards
 from vinea._importers.torch.weights import Weights
-from vinea.errors import ArgumentError
+from vinea.errors import ArgumentError, UnsupportedError
+
+# A capture keeps its state in PyTorch's globals, and swaps the model's weights while it lasts.
+_ONE_AT_A_TIME = threading.RLock()
 
 
 class TorchSource(Source):
@@ -21,15 +26,20 @@ class TorchSource(Source):
         self._program = model if isinstance(model, torch.export.ExportedProgram) else None
         if self._program is not None:
             model = self._program.module(check_guards=False)
+        if isinstance(model, torch.jit.ScriptModule):
+            raise UnsupportedError(
+                "a TorchScript module cannot be exported; export the module that it came from"
+            )
         if not callable(model):
             raise ArgumentError(
                 f"the model must be a function or a torch.nn.Module, not {type(model).__name__}"
             )
         self.name = getattr(model, "__name__", type(self._program or model).__name__)
-        self._model = Model(model, args, kwargs)
-        self._weights = Weights(self._model.module)
+        with _ONE_AT_A_TIME:
+            self._model = Model(model, args, kwargs)
+            self._weights = Weights(self._model.module)
+            self._capture = None if self._program is None else exported.adopt(self._program, args, kwargs)
         self._coverage = Coverage(self._weights)
-        self._capture = None if self._program is None else exported.adopt(self._program, args, kwargs)
 
     def signature(self) -> inspect.Signature | None:
         try:
@@ -42,11 +52,17 @@ class TorchSource(Source):
             arrays = exported.inputs_of(self._program, args, kwargs)
             saved = saved_guards(self._program, self._model.declared, args, kwargs)
             return exported.trace(self._capture, self._weights, arrays, saved)
-        return self._coverage.trace(self._model.bind(args, kwargs))
+        with _ONE_AT_A_TIME:
+            return self._coverage.trace(self._model.bind(args, kwargs))
 
     def run(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
         call = self._model.bind(args, kwargs)
-        return call.run([as_numpy(array) for array in call.arrays])
+        with _ONE_AT_A_TIME:
+            return call.run([as_numpy(array) for array in call.arrays])
+
+    def state(self) -> list[Constant]:
+        # A method may use a small part of its module.
+        return self._weights.state() if self._model.function is self._model.module else []
 
     def dynamic_shapes(self) -> Any:
         if self._program is None:

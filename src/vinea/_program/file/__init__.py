@@ -2,11 +2,15 @@
 
 import contextlib
 import hashlib
+import io
 import os
 import sys
 from collections.abc import Iterator
 from typing import Any
 
+import numpy as np
+
+from vinea._core.backend import NumpyArray
 from vinea._core.text import printable
 from vinea._program.contents import Contents
 from vinea._program.file.constants import check_tensors
@@ -27,11 +31,7 @@ _LONGEST_MESSAGE = 1_000
 def write_file(contents: Contents, path: str | os.PathLike[str]) -> None:
     """Save a program. A file already at `path` stays whole until the new one is."""
     with _refusing(f"cannot save the program to {os.fsdecode(path)!r}"):
-        program, tensors = write_program(contents)
-        text = to_json(program)
-        # The reader has the last word on limits, so no file is written that it would refuse.
-        read_program(parse(text), tensors)
-        metadata = {"format": FORMAT, "version": str(VERSION), "sha256": _checksum(text), "program": text}
+        tensors, metadata = _encoded(contents)
         with replacing(os.fsdecode(path)) as file:
             write_container(file, tensors, metadata)
 
@@ -40,12 +40,35 @@ def read_file(path: str | os.PathLike[str]) -> Contents:
     """Load a program. Its weights are views of the mapped file."""
     name = os.fsdecode(path)
     with _refusing(f"cannot load {name!r}"):
-        header, data = read_header(file_bytes(name))
-        program = _program(header.get(METADATA))
-        tensors = read_tensors(header, data)
-        contents = read_program(program, tensors)
-        check_tensors(listed(program, "constants", dict), tensors)
-        return contents
+        return _decoded(file_bytes(name))
+
+
+def to_bytes(contents: Contents) -> bytes:
+    with _refusing("cannot pickle the program"), io.BytesIO() as file:
+        write_container(file, *_encoded(contents))
+        return file.getvalue()
+
+
+def from_bytes(content: bytes) -> Contents:
+    with _refusing("cannot unpickle the program"):
+        return _decoded(np.frombuffer(content, np.uint8))
+
+
+def _encoded(contents: Contents) -> tuple[dict[str, NumpyArray], dict[str, str]]:
+    program, tensors = write_program(contents)
+    text = to_json(program)
+    # The reader has the last word on limits, so no file is written that it would refuse.
+    read_program(parse(text), tensors)
+    return tensors, {"format": FORMAT, "version": str(VERSION), "sha256": _checksum(text), "program": text}
+
+
+def _decoded(content: NumpyArray) -> Contents:
+    header, data = read_header(content)
+    program = _program(header.get(METADATA))
+    tensors = read_tensors(header, data)
+    contents = read_program(program, tensors)
+    check_tensors(listed(program, "constants", dict), tensors)
+    return contents
 
 
 def _program(metadata: Any) -> dict[str, Any]:

@@ -31,12 +31,13 @@ def read_program(program: dict[str, Any], tensors: Mapping[str, NumpyArray]) -> 
     shapes = InputShapes([(name, spec.shape) for name, spec in zip(names, specs, strict=True)])
     if len(shapes.dims) != len(dims):
         raise invalid("it has a dim that no input gives a value to")
+    values = read_constants(constants, tensors)
     env = NamingEnv(examples, facts=shapes.facts, reserved=dims)
     with env, Builder() as builder:
         reader, block = GraphReader(env), Block(builder, dict(dims))
         for record, spec in zip(inputs, specs, strict=True):
             reader.define(field(record, "id", int), builder.input(spec))
-        for record, constant in zip(constants, read_constants(constants, tensors), strict=True):
+        for record, constant in zip(constants, values, strict=True):
             reader.define(field(record, "id", int), constant)
         reader.read_checks(program, block)
         graph = reader.read_block(program, block)
@@ -46,7 +47,8 @@ def read_program(program: dict[str, Any], tensors: Mapping[str, NumpyArray]) -> 
     # What this release can neither prove nor refute is checked on each call, as it is after an export.
     checks = (*reader.checks, *env.checks)
     ranges = tuple(_example_range(record) for record in inputs)
-    return Contents(field(program, "name", str), graph, signature, results, checks, examples, ranges)
+    name, state = field(program, "name", str), tuple([value for value in values if value.names])
+    return Contents(name, graph, signature, results, checks, examples, ranges, state=state)
 
 
 def _dims(records: list[dict[str, Any]]) -> tuple[dict[str, Dim], dict[str, int]]:

@@ -25,7 +25,7 @@ def write_program(contents: Contents) -> tuple[dict[str, Any], dict[str, NumpyAr
     if not all(is_built_in(node.op) for node in graph.walk()):
         graph = run_passes(contents, partial(decompose, keep=is_built_in))
     writer = _GraphWriter(contents.checks)
-    dims, constants = contents.input_shapes.dims, graph.constants()
+    dims, constants = contents.input_shapes.dims, list(dict.fromkeys([*contents.state, *graph.constants()]))
     known = {dim.name for dim in dims}
     records, tensors = write_constants(constants)
     signature = contents.signature

@@ -12,6 +12,7 @@ from vinea._ops import creation
 from vinea._ops.casting import cast
 from vinea._ops.comparison import where
 from vinea._ops.creation import indices_up_to
+from vinea._ops.gradients import stop_gradient
 from vinea._ops.shaping import along, stretched
 from vinea._shapes import Symbolic, sym_max
 
@@ -32,10 +33,15 @@ def _filling(name: str, value: int) -> dict[str, Any]:
     }
 
 
-@row("alias alias_copy clone contiguous detach detach_ detach_copy lift_fresh lift_fresh_copy positive")
+@row("alias alias_copy clone contiguous lift_fresh lift_fresh_copy positive")
 @row("resolve_conj resolve_neg prims::clone prims::view_of")
 def same(x: Any) -> Any:
     return x
+
+
+@row("detach detach_ detach_copy")
+def detach(x: Any) -> Any:
+    return stop_gradient(x) if x.dtype in dtypes.FLOATING else x
 
 
 @row("to _to_copy prims::convert_element_type")
