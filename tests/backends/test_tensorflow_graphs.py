@@ -16,7 +16,7 @@ pytestmark = pytest.mark.optimized_xla
 MODES = ["graph", "constants", "xla"]
 # Where a graph or XLA has been seen to answer otherwise than eager TensorFlow, or takes another route.
 DELICATE = """
-    accumulate arg_extreme ascending_order floor_divide gather_along lgamma max maximum negative pow
+    accumulate arg_extreme ascending_order floored_quotient gather_along lgamma max maximum negative pow
     remainder scatter subtract view_dtype
 """.split()  # noqa: SIM905
 

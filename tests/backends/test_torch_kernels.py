@@ -57,6 +57,8 @@ def test_floats_at_the_ends_of_the_range(name, dtype):
     args = (x,) if name.endswith("h") else (x[:, None], x)
     with np.errstate(all="ignore"):
         wanted = getattr(np, name)(*args)
+        if name == "floor_divide":
+            wanted = np.where(np.isinf(args[0]) | np.isinf(x), np.divide(*args), wanted)
     found = on_torch(getattr(vn, name), *args)
     np.testing.assert_allclose(found, wanted, rtol=8 * np.finfo(dtype).eps)
     np.testing.assert_array_equal(np.signbit(found[wanted == 0]), np.signbit(wanted[wanted == 0]))

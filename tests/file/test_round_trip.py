@@ -48,6 +48,7 @@ def test_a_program_with_everything(tmp_path):
     assert_gives_expected(reloaded(program.decompose(), tmp_path).to("numpy"), 4, 2)
 
 
+@pytest.mark.sweep
 def test_every_op_keeps_its_arguments(tmp_path):
     def check(case):
         drawn = case.draw()

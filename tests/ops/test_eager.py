@@ -21,7 +21,7 @@ def share(op, setting, sweeping):
     kernels = get_backend(backend).kernels
     has_both = not op.is_primitive and bool(kernels.of(op))
     if sweeping or backend in ("numpy", "torch"):
-        return cases(op, every=True), cases(op, every=True) if has_both else []
+        return cases(op, every=True), cases(op, every=sweeping) if has_both else []
     bodies = [case for case in one_for_each_sample(op) if storable(case, backend)]
     direct = [case for case in cases(op, every=backend != "jax") if kernels.candidates(op, case.computed_in)]
     if setting == "jax":

@@ -23,9 +23,18 @@ def _has_kernel(x: Any, size: Ints, stride: Ints, padding: Pairs, dilation: Ints
     return all_of([x.size > 0, len(size) < 3 or x.dtype is not float64, *[gap == 1 for gap in dilation]])
 
 
-# The functions for any rank leave the layout unset, and in three dimensions the eager gradient then fails.
-_MAX_POOL = {1: tf.nn.max_pool1d, 2: tf.nn.max_pool2d, 3: tf.nn.max_pool3d}
+# The function for any rank leaves the layout unset, and in three dimensions the eager gradient then fails.
 _AVERAGE_POOL = {1: tf.nn.avg_pool1d, 2: tf.nn.avg_pool2d, 3: tf.nn.avg_pool3d}
+
+
+def _max_pool(x: tf.Tensor, size: Ints, stride: Ints) -> tf.Tensor:
+    if len(size) < 3:
+        return tf.nn.max_pool(x, size, stride, "VALID")
+    # By planes and then in depth, since the 3-D gradient goes in full to every value near the maximum.
+    batch, depth, *plane = x.shape
+    planes = _max_pool(tf.reshape(x, [batch * depth, *plane]), size[1:], stride[1:])
+    columns = tf.reshape(planes, [batch, depth, -1, plane[-1]])
+    return tf.reshape(_max_pool(columns, (size[0], 1), (stride[0], 1)), [batch, -1, *planes.shape[1:]])
 
 
 @kernel(pooling.window_max, dtypes=REAL_FLOATING, via=VIA_FLOAT32, when=_has_kernel)
@@ -35,7 +44,7 @@ def window_max(
     x = x if channels_last else to_channels_last(x)
 
     def pool(values: tf.Tensor) -> tf.Tensor:
-        return _MAX_POOL[len(size)](pad_spatial(values, padding, -math.inf), size, stride, "VALID")
+        return _max_pool(pad_spatial(values, padding, -math.inf), size, stride)
 
     def repaired() -> tf.Tensor:
         """The kernel drops NaN, and turns minus infinity into the lowest finite value."""
