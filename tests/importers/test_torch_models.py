@@ -188,3 +188,12 @@ def test_nodes_know_their_line_and_module():
     nodes = vn.export(Shifted(), (randn(1, 3),), {"y": randn(3, 3)})._contents.graph.nodes
     line = Tied.forward.__code__.co_firstlineno + 1
     assert nodes[0].location == (f"test_torch_models.py:{line}", "layer.first")
+
+
+def test_a_transformer_with_a_causal_mask_and_no_hint():
+    torch.manual_seed(0)
+    model = nn.TransformerEncoder(nn.TransformerEncoderLayer(4, 2, 4, batch_first=True), 1).eval()
+    x, causal = randn(2, 3, 4), nn.Transformer.generate_square_subsequent_mask(3)
+    program = vn.export(model, (x, causal))
+    for mask in (causal, causal.T):
+        assert_agrees(program, model, x, mask)

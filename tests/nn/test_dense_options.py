@@ -78,6 +78,7 @@ def test_torch_compiles_them_whole(names):
 
 def test_the_first_argument_has_pytorchs_keyword():
     assert vn.nn.l1_loss(input=vn.ones(2), target=vn.zeros(2)).item() == 1
+    assert "complex64" not in vn.function_supported_dtypes(vn.nn.relu, example={"input": vn.ones(2)})
     firsts = {
         next(iter(inspect.signature(getattr(vn.nn, name)).parameters))
         for name in set(vn.nn.__all__) - {"tanh"}

@@ -70,7 +70,7 @@ def test_detach_stops_gradients():
     def rounded(x):
         error = x.round()
         error[:] -= x  # A write through a view, so that the capture is rewritten.
-        return x + error.detach(), x.detach()
+        return x + error.detach(), x.data
 
     x = torch.tensor([0.25, 1.75], requires_grad=True)
     straight_through, constant = vn.export(rounded, (x,), source="torch").to("torch")(x)
@@ -90,7 +90,12 @@ def test_what_a_lowered_program_cannot_do(exported):
 
 @pytest.mark.parametrize(
     ("model", "remedy"),
-    [(lambda x: torch.relu(x), "source='torch'"), (nn.ReLU, "instance"), (nn.LazyLinear(2), "call it once")],
+    [
+        (lambda x: torch.relu(x), "source='torch'"),
+        (nn.ReLU, "instance"),
+        (nn.LazyLinear(2), "call it once"),
+        (nn.Linear(2, 2, device="meta"), "meta device"),
+    ],
 )
 def test_mistaken_models(model, remedy):
     with pytest.raises(vn.VineaError, match=remedy):

@@ -45,7 +45,7 @@ _call, _resolve, _explain = dispatch.call, dispatch.resolve, dispatch.explain_fa
 def make_entry(op: Op) -> Callable[..., Any]:
     """Return the public function of `op`. It also takes `out=`."""
     out = inspect.Parameter("out", inspect.Parameter.KEYWORD_ONLY, default=None)
-    bare = [item.replace(annotation=item.empty, default=item.empty) for item in _public_parameters(op)]
+    bare = [item.replace(annotation=item.empty, default=item.empty) for item in public_parameters(op)]
     names = [item.name for item in bare]
     key = [
         f"_sequence_key({names[item.position]})"
@@ -75,7 +75,7 @@ def make_entry(op: Op) -> Callable[..., Any]:
     return unconverted(entry)  # type: ignore[no-any-return]
 
 
-def _public_parameters(op: Op) -> list[inspect.Parameter]:
+def public_parameters(op: Op) -> list[inspect.Parameter]:
     """A neural-network function also takes its `x` by PyTorch's keyword, `input`."""
     parameters = list(op.signature.parameters.values())
     if op.function.__module__.startswith("vinea._ops.nn.") and parameters[0].name == "x":

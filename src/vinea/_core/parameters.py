@@ -39,7 +39,8 @@ class AxisError(ShapeError, IndexError):
 def as_int(value: Any) -> int:
     if type(value) is int:
         return value
-    if isinstance(value, bool) or not hasattr(value, "__index__") or getattr(value, "ndim", 0):
+    has_axes = isinstance(value, np.ndarray) and value.ndim > 0
+    if isinstance(value, bool) or has_axes or not hasattr(value, "__index__"):
         raise DTypeError(f"expected an integer, got {value!r}")
     return operator.index(value)
 

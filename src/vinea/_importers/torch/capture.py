@@ -116,6 +116,18 @@ def capturing() -> Iterator[None]:
             item.setLevel(level)
 
 
+@contextmanager
+def _masks_as_given() -> Iterator[None]:
+    """PyTorch's transformers read a mask's values to see if it is causal. Applying it gives the same."""
+    home = torch.nn.modules.transformer
+    detect = home._detect_is_causal_mask
+    home._detect_is_causal_mask = lambda _mask, is_causal=None, *_size, **_options: is_causal is True
+    try:
+        yield
+    finally:
+        home._detect_is_causal_mask = detect
+
+
 class _Seen:
     """What a capture saw while it ran. It is no container, so that PyTorch leaves it alone."""
 
@@ -163,7 +175,7 @@ class _Flat(torch.nn.Module):  # type: ignore[misc]
             return Place(len(outputs) - 1)
 
         try:
-            with StandIns():
+            with StandIns(), _masks_as_given():
                 seen.results = map_nest(take, self.run(tensors))
         except GuardOnDataDependentSymNode as error:
             # Raised as it is, it makes PyTorch print the graph so far.

@@ -18,6 +18,9 @@ class StandIns(torch.overrides.TorchFunctionMode):  # type: ignore[misc]
 
     def __torch_function__(self, function: Any, _types: Any, args: Any = (), kwargs: Any = None) -> Any:
         kwargs = kwargs or {}
+        if function == torch.Tensor.data.__get__:
+            # PyTorch loses track of `x.data`, which has the values and the memory of this.
+            return args[0].detach()
         if torch.compiler.is_dynamo_compiling() or function not in _STAND_INS or "out" in kwargs:
             return function(*args, **kwargs)
         stand_in, result = _STAND_INS[function], None

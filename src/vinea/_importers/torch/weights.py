@@ -26,6 +26,10 @@ class Weights:
             return
         if any(map(torch.nn.parameter.is_lazy, [*module.parameters(), *module.buffers()])):
             raise UnsupportedError("the model has a lazy module with no weights yet; call it once first")
+        if any(parameter.is_meta for parameter in module.parameters()):
+            raise UnsupportedError(
+                "the model's weights are on the meta device, and have no values; load them first"
+            )
         for name, parameter in module.named_parameters(remove_duplicate=False):
             self._names.setdefault(_key(parameter), []).append(name)
             self._trainable.add(_key(parameter))

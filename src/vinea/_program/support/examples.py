@@ -8,6 +8,7 @@ import numpy as np
 
 from vinea._core import dtypes
 from vinea._core.dtypes import DType
+from vinea._core.entry import public_parameters
 from vinea._core.nest import leaves, map_nest
 from vinea._core.op import Op
 from vinea._core.registry import backend_of
@@ -55,7 +56,7 @@ def sample_of(args: Sequence[Any], kwargs: Mapping[str, Any], op: Op | None = No
     arrays = [leaf for leaf in leaves((args, kwargs)) if is_array(leaf)]
     leading = leading_dtypes([_dtype_of(array) for array in arrays])
     promoted = _promoted_names(op)
-    names = [parameter.name for parameter in op.parameters] if op else []
+    names = _public_names(op)
 
     def convert(value: Any, name: str | None) -> Any:
         def stand_for(leaf: Any) -> Any:
@@ -151,9 +152,16 @@ def _weight_shapes(function: Any) -> list[tuple[int, ...]]:
 
 
 def _promoted_names(op: Op | None) -> list[str]:
+    names = _public_names(op)
     return [
-        item.name for item in (op.operands if op else ()) if item.operand and item.operand.accepts is None
+        names[item.position]
+        for item in (op.operands if op else ())
+        if item.operand and item.operand.accepts is None
     ]
+
+
+def _public_names(op: Op | None) -> list[str]:
+    return [parameter.name for parameter in public_parameters(op)] if op else []
 
 
 def _varies(leaf: Any) -> bool:
