@@ -1,5 +1,6 @@
-"""Corners of the Array API standard where NumPy's own answer is another."""
+"""Corners of the Array API standard where a framework's own answer is another."""
 
+import cmath
 import math
 
 import pytest
@@ -39,3 +40,10 @@ def test_a_float_too_large_for_the_default_dtype_warns_and_for_a_chosen_one_rais
         vn.asarray(1e300, dtype="float32")
     with pytest.raises(vn.DTypeError):
         vn.ones(2) * 1e300
+
+
+def test_complex_logarithms_of_parts_whose_squares_leave_the_range(backend):
+    values = [1e200 + 1e200j, -1e-300 + 2e-300j, 3 - 1e160j, 2 + 1j]
+    x = vn.asarray(values, dtype="complex128", backend=backend)
+    assert vn.log(x).tolist() == pytest.approx([cmath.log(value) for value in values], rel=1e-14)
+    assert vn.log1p(x).tolist() == pytest.approx([cmath.log(1 + value) for value in values], rel=1e-14)

@@ -57,9 +57,20 @@ def _complex_expm1(x: Tensor) -> Tensor:
 
 
 @any_rank
+def _complex_log(x: Tensor) -> Tensor:
+    # TensorFlow squares the parts, and gives NaN if that overflows or vanishes. So they are scaled first.
+    real, imag = tf.math.real(x), tf.math.imag(x)
+    size = tf.stop_gradient(tf.maximum(tf.abs(real), tf.abs(imag)))
+    scale = tf.where(size > 1e140, constant(2.0**-600, size), constant(1, size))
+    scale = tf.where(size < 1e-140, constant(2.0**600, size), scale)
+    result = raw.Log(x=tf.complex(real * scale, imag * scale))
+    return tf.complex(tf.math.real(result) - tf.math.log(scale), tf.math.imag(result))
+
+
+@any_rank
 def _complex_log1p(x: Tensor) -> Tensor:
     return tf.where(
-        tf.abs(x) < 0.5, raw.Log1p(x=x), raw.Log(x=tf.complex(tf.math.real(x) + 1, tf.math.imag(x)))
+        tf.abs(x) < 0.5, raw.Log1p(x=x), _complex_log(tf.complex(tf.math.real(x) + 1, tf.math.imag(x)))
     )
 
 
@@ -91,6 +102,7 @@ def _with_cut(
 
 _COMPLEX_FUNCTIONS: dict[Any, Any] = _FUNCTIONS | {
     transcendental.expm1: lambda x: _complex_expm1(x),
+    transcendental.log: lambda x: _complex_log(x),
     transcendental.log1p: lambda x: _complex_log1p(x),
     transcendental.tanh: lambda x: _complex_tanh(x),
     transcendental.sqrt: functools.partial(_with_cut, raw.Sqrt),
