@@ -80,7 +80,8 @@ def test_bodies_have_pytorchs_gradients():
 
 @pytest.mark.parametrize("name", ["jax", "tensorflow", "paddle"])
 def test_kernels_have_pytorchs_gradients(name):
-    run_all(drawn_checks(name, _WITH_KERNELS, [1]))
+    tails = check_gradient(name, next(iter(ROUTES)), "silu", (_KINKS_AND_TAILS,), {})
+    run_all([*drawn_checks(name, _WITH_KERNELS, [1]), tails])
 
 
 @pytest.mark.parametrize("name", ["torch", "jax", "tensorflow", "paddle"])

@@ -11,10 +11,16 @@ from vinea._core.kernel import VIA_FLOAT32
 from vinea._ops.nn import activations, rectifiers
 
 kernels(
-    {activations.sigmoid: native.sigmoid, activations.silu: native.silu, rectifiers.relu6: native.relu6},
+    {activations.sigmoid: native.sigmoid, rectifiers.relu6: native.relu6},
     dtypes=REAL_FLOATING,
     via=VIA_FLOAT32,
 )
+
+
+@kernel(activations.silu, dtypes=REAL_FLOATING, via=VIA_FLOAT32)
+def silu(x: Tensor) -> Tensor:
+    # The gradient of Paddle's own is NaN where exp(-x) overflows.
+    return native.silu(x) if x.stop_gradient else native.multiply(x, native.sigmoid(x))
 
 
 def may_have_nan(x: Tensor) -> bool:
