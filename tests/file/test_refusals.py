@@ -131,6 +131,10 @@ BAD_PROGRAMS = {
     "region for a number": (argument("layer_norm", eps={"region": {}}), "'region'"),
     "unnamed size": (node("true_positions", new_sizes=[]), "has no name"),
     "size named as a dim": (node("true_positions", new_sizes=["batch"]), "two sizes have one name"),
+    "size that is not the length": (
+        lambda program: node_named(program, "true_positions")["results"][0].update(shape=[0]),
+        "must be the size that it defines",
+    ),
     "size from nowhere": (node("reshape", new_sizes=["v"]), "does not define the size"),
     "size before its node": (argument("reshape", shape={"size": "u0"}), "unknown dim 'u0'"),
     "code for a dim": (lambda program: program["dims"][0].update(name="__import__('os')"), "identifier"),

@@ -90,6 +90,10 @@ class GraphReader:
         inferred = self._infer(op, args, record, block)
         results = field(record, "results", list)
         declared = [read_spec(result, block.dims) for result in results]
+        if op.data_dependent and [result["shape"][:1] for result in results] != [
+            [name] for name in record["new_sizes"]
+        ]:
+            raise invalid(f"the length of a result of {op.name} must be the size that it defines")
         require_declared(inferred if isinstance(inferred, tuple) else (inferred,), declared)
         builder.location = Location(optional(record, "line", str), optional(record, "module", str))
         remaining = iter(declared)
