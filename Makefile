@@ -5,7 +5,7 @@ READY := $(VENV)/.installed
 # Two workers on two cores, so threads that spin while idle would only hold each other up.
 PYTEST := OMP_WAIT_POLICY=PASSIVE KMP_BLOCKTIME=0 OPENBLAS_NUM_THREADS=1 $(BIN)/pytest -q -n 2 --dist worksteal
 
-.PHONY: demo test lint format docs sweep fuzz test-gpu bench clean
+.PHONY: demo test lint format docs sweep fuzz matrix test-gpu bench clean
 
 demo: $(READY)
 	$(BIN)/python examples/demo.py
@@ -35,6 +35,10 @@ sweep: $(READY)
 fuzz: $(READY)
 	OMP_NUM_THREADS=1 $(BIN)/python -m tests.fuzz programs 10000
 	OMP_NUM_THREADS=1 $(BIN)/python -m tests.fuzz files 100000
+
+# Every op's samples on old and new versions of each framework. ROWS="numpy-old jax-old" runs only those.
+matrix: $(READY)
+	$(BIN)/python -m tests.matrix $(ROWS)
 
 test-gpu: $(READY)
 	$(BIN)/pytest -q --gpu -m gpu

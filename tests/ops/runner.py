@@ -17,6 +17,7 @@ from vinea._core.registry import backend_of, get_backend
 from vinea._core.routes import force_bodies
 from vinea._core.samples import Sample
 from vinea._core.wrapper import unwrap
+from vinea.testing._calls import strided
 
 #: Relative error allowed in a result of each dtype: some tens of roundings, and two for half precision.
 TOLERANCE = {"float16": 2e-3, "bfloat16": 1.6e-2, "float32": 4e-6, "float64": 1e-13}
@@ -73,17 +74,21 @@ def is_array(value):
     return isinstance(value, np.ndarray)
 
 
-def storable(case, backend):
-    """Whether the backend can hold every dtype that the case takes and gives."""
+def dtypes_used(case):
+    """Return the name of every dtype that the case takes and gives."""
     used = [case.dtype, case.computed_in, *leaves(case.draw())]
     if case.sample.error is None:
         used += expected(case)
-    names = {
+    return {
         str(getattr(value, "dtype", value))
         for value in used
         if is_array(value) or isinstance(value, vn.DType)
     }
-    framework = get_backend(backend)
+
+
+def storable(case, backend):
+    """Whether the backend can hold every dtype that the case takes and gives."""
+    names, framework = dtypes_used(case), get_backend(backend)
     try:
         narrowed = {name for name in names if framework.narrow(vn.DType[name]) is not vn.DType[name]}
     except vn.DTypeError:
@@ -123,15 +128,6 @@ def quiet():
     with np.errstate(all="ignore"), warnings.catch_warnings():
         warnings.simplefilter("ignore", RuntimeWarning)
         yield
-
-
-def strided(array, backend):
-    """Return the values on `backend` as a view with gaps and an offset, where it has such views."""
-    if array.ndim == 0 or array.ndim > 5 or backend in ("jax", "tensorflow"):
-        return vn.to_backend(array, backend)
-    spread = np.zeros((*array.shape[:-1], 2 * array.shape[-1] + 1), array.dtype)
-    spread[..., 1::2] = array
-    return vn.to_backend(spread, backend)[..., 1::2]
 
 
 def check_results(case, results, backend):

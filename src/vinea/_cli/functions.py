@@ -2,6 +2,7 @@
 
 import difflib
 import functools
+import os
 from types import ModuleType
 from typing import Any
 
@@ -48,6 +49,10 @@ def find_function(reference: str) -> tuple[str, Any]:
     close = difflib.get_close_matches(name, known, 1)
     hint = f"did you mean {close[0]}?" if close else "name one of Vinea's, file.py:function, or a .vinea file"
     raise ArgumentError(f"there is no function {reference!r}; {hint}")
+
+
+def is_program_file(reference: str) -> bool:
+    return reference.endswith(".vinea") or (os.sep in reference and ".py" not in reference)
 
 
 def _computes(value: Any) -> bool:

@@ -158,6 +158,49 @@ def support(
 
 
 @app.command()
+def check(
+    subject: Annotated[
+        str | None,
+        typer.Argument(
+            metavar="[FUNCTION | FILE]",
+            help="A function's dotted name, file.py:function, or a .vinea file.",
+            show_default="every op",
+        ),
+    ] = None,
+    on: Annotated[
+        list[str] | None,
+        typer.Option(
+            "--on",
+            metavar="BACKEND",
+            help="A backend, requirements such as jax==0.4.38, or an interpreter's path. Repeat it for several.",
+            show_default="all that are installed",
+        ),
+    ] = None,
+    reference: Annotated[
+        str, typer.Option("--reference", metavar="BACKEND", help="The ground truth, given as to --on.")
+    ] = "numpy",
+    ways: Annotated[
+        list[str] | None,
+        typer.Option("--way", metavar="WAY", help="Pass arrays in this way alone. Repeat it for several."),
+    ] = None,
+    examples: Annotated[int, typer.Option("--examples", metavar="N", min=1, help="How many to draw.")] = 20,
+    seed: Annotated[int, typer.Option("--seed", metavar="N", help="The seed of the drawing.")] = 0,
+    timeout: Annotated[
+        float, typer.Option("--timeout", metavar="SECONDS", help="When a worker's call counts as hanging.")
+    ] = 120,
+    junit: Annotated[
+        str | None, typer.Option("--junit", metavar="FILE", help="Also write JUnit XML.")
+    ] = None,
+    as_json: AsJson = False,
+) -> int:
+    """Compare a function or a file on each backend, or version of one, with a reference."""
+    from vinea._cli.check import Options, check_subject
+
+    options = Options(on or ["all"], reference, ways or None, examples, seed, timeout, junit)
+    return _finish(lambda progress: check_subject(subject, options, progress), as_json)
+
+
+@app.command()
 def doctor(as_json: AsJson = False) -> int:
     """Show which frameworks work here, their versions and their devices."""
     from vinea._cli.doctor import examine

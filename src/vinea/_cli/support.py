@@ -1,12 +1,11 @@
 """`vinea support`."""
 
 import dataclasses
-import os
 from collections.abc import Mapping, Sequence
 from typing import Any
 
 from vinea._cli.backends import start_backends
-from vinea._cli.functions import array_functions, every_function, find_function
+from vinea._cli.functions import array_functions, every_function, find_function, is_program_file
 from vinea._cli.noise import muted
 from vinea._cli.output import Outcome, section
 from vinea._cli.progress import Progress
@@ -44,7 +43,7 @@ def show_support(
 
 def probe_support(reference: str | None, backends: Sequence[str], progress: Progress) -> Outcome:
     """Run one function, or every op, by each route in each dtype, and compare with the declarations."""
-    if reference is not None and _is_file(reference):
+    if reference is not None and is_program_file(reference):
         raise ArgumentError("--probe takes a function; to run a file on each backend, use vinea verify")
     functions: Mapping[str, Any] = every_function() if reference is None else dict([find_function(reference)])
     findings, probed, notes = Findings(), {}, []
@@ -96,11 +95,7 @@ def probe_support(reference: str | None, backends: Sequence[str], progress: Prog
 
 
 def _find(reference: str) -> tuple[str, Any]:
-    return (reference, load(reference)) if _is_file(reference) else find_function(reference)
-
-
-def _is_file(reference: str) -> bool:
-    return reference.endswith(".vinea") or (os.sep in reference and ".py" not in reference)
+    return (reference, load(reference)) if is_program_file(reference) else find_function(reference)
 
 
 def _show_one(name: str, subject: Subject, targets: Sequence[Target]) -> Outcome:

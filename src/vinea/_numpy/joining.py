@@ -10,7 +10,7 @@ from vinea._core import dtypes
 from vinea._core.parameters import as_axis, as_int, as_shape
 from vinea._numpy.operands import Array, Arrays, Operands, converted, uncovered
 from vinea._numpy.shaping import at_least
-from vinea._numpy.table import covers
+from vinea._numpy.table import covers, if_present
 from vinea._ops.casting import cast
 from vinea._ops.checks import checked_indices
 from vinea._ops.rules import replaced, require_rank
@@ -19,7 +19,7 @@ from vinea._shapes import require, sym_min
 from vinea.errors import ArgumentError
 
 
-@covers(np.concatenate, np.concat)
+@covers(np.concatenate, *if_present("concat"))
 def concatenate(arrays: Arrays, axis: Any = 0, dtype: Any = None, casting: str = "same_kind") -> Any:
     return vn.concat([converted(x, dtype, casting) for x in arrays], axis=axis)
 
@@ -122,7 +122,7 @@ _cover_split(np.hsplit, 1, 1)
 _cover_split(np.dsplit, 2, 3)
 
 
-@covers(np.unstack, views=True)
+@covers(*if_present("unstack"), views=True)
 def unstack(x: Array, axis: int = 0) -> tuple[Any, ...]:
     axis = as_axis(axis, x.ndim)
     return tuple([x[(*[slice(None)] * axis, place)] for place in range(x.shape[axis])])

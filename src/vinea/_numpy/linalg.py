@@ -8,7 +8,7 @@ import vinea as vn
 from vinea._core import dtypes
 from vinea._core.parameters import as_axes
 from vinea._numpy.operands import Array, Operand, uncovered
-from vinea._numpy.table import covers
+from vinea._numpy.table import covers, if_present
 from vinea._numpy.ufuncs import floating
 from vinea._ops.linalg import matrices as matrices
 from vinea._ops.rules import require_rank
@@ -19,7 +19,7 @@ from vinea.errors import ArgumentError
 def _cover_standard(name: str) -> None:
     """Cover a function whose arrays come first, and whose options have the standard's names and defaults."""
 
-    @covers(getattr(np.linalg, name))
+    @covers(*if_present(f"linalg.{name}"))
     def run(*arrays: Array, **options: Any) -> Any:
         return getattr(vn.linalg, name)(*arrays, **options)
 
@@ -31,7 +31,7 @@ for _name in (
     _cover_standard(_name)
 
 
-@covers(np.linalg.trace)
+@covers(*if_present("linalg.trace"))
 def trace(x: Array, offset: int = 0, dtype: Any = None) -> Any:
     return vn.linalg.trace(x, offset=offset, dtype=dtype)
 

@@ -9,7 +9,7 @@ import vinea as vn
 from vinea._core import dtypes
 from vinea._core.parameters import as_axes, as_int
 from vinea._numpy.operands import Array, Operand, converted, uncovered, write_out
-from vinea._numpy.table import covers
+from vinea._numpy.table import covers, if_present
 from vinea._numpy.ufuncs import floating
 from vinea._ops.casting import cast
 from vinea._ops.complex_numbers import make_complex
@@ -109,7 +109,7 @@ def ediff1d(ary: Array, to_end: Array = None, to_begin: Array = None) -> Any:
     )
 
 
-@covers(np.trapezoid)
+@covers(*if_present("trapezoid", "trapz"))
 def trapezoid(y: Array, x: Array = None, dx: Operand = 1.0, axis: int = -1) -> Any:
     if x is not None:
         dx = vn.diff(x) if x.ndim == 1 else vn.moveaxis(vn.diff(x, axis=axis), axis, -1)

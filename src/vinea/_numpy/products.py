@@ -8,7 +8,7 @@ import vinea as vn
 from vinea._core import dtypes
 from vinea._numpy.operands import Array, Arrays, Operands, converted
 from vinea._numpy.shaping import at_least
-from vinea._numpy.table import covers
+from vinea._numpy.table import covers, if_present
 from vinea._ops.rules import require_rank
 from vinea._ops.shaping import flat
 from vinea._ops.slicing import pad_constant, sliding_windows
@@ -38,7 +38,7 @@ def outer(a: Array, b: Array) -> Any:
     return flat(a)[:, None] * flat(b)
 
 
-@covers(np.tensordot, np.linalg.tensordot)
+@covers(np.tensordot, *if_present("linalg.tensordot"))
 def tensordot(a: Array, b: Array, axes: Any = 2) -> Any:
     return vn.tensordot(a, b, axes=axes)
 

@@ -9,7 +9,7 @@ from vinea._core import dtypes, spec
 from vinea._core.parameters import as_axes
 from vinea._core.wrapper import Wrapper
 from vinea._numpy.operands import Array, Operand, truth, uncovered
-from vinea._numpy.table import covers
+from vinea._numpy.table import covers, if_present
 from vinea._ops.casting import cast
 from vinea._ops.checks import refuse_where
 from vinea._ops.rules import reduced, require_shape
@@ -199,11 +199,11 @@ covers(np.cumsum)(_running(vn.cumulative_sum))
 covers(np.cumprod)(_running(vn.cumulative_prod))
 
 
-@covers(np.cumulative_sum)
+@covers(*if_present("cumulative_sum"))
 def cumulative_sum(x: Array, axis: Any = None, dtype: Any = None, include_initial: bool = False) -> Any:
     return vn.cumulative_sum(x, axis=axis, dtype=dtype, include_initial=include_initial)
 
 
-@covers(np.cumulative_prod)
+@covers(*if_present("cumulative_prod"))
 def cumulative_prod(x: Array, axis: Any = None, dtype: Any = None, include_initial: bool = False) -> Any:
     return vn.cumulative_prod(x, axis=axis, dtype=dtype, include_initial=include_initial)

@@ -9,7 +9,7 @@ from vinea._core import dtypes
 from vinea._core.parameters import as_axes, as_axis, as_shape
 from vinea._core.spec import product
 from vinea._numpy.operands import Array, uncovered
-from vinea._numpy.table import covers
+from vinea._numpy.table import covers, if_present
 from vinea._ops.linking import permuted_view, reshaped_view
 from vinea._ops.methods import numpy_dtype
 from vinea._ops.shaping import flat
@@ -65,12 +65,12 @@ _cover_at_least(np.atleast_2d, 2)
 _cover_at_least(np.atleast_3d, 3)
 
 
-@covers(np.transpose, np.permute_dims, views=True)
+@covers(np.transpose, *if_present("permute_dims"), views=True)
 def transpose(a: Array, axes: Any = None) -> Any:
     return a.transpose(axes.tolist() if isinstance(axes, np.ndarray) else axes)
 
 
-@covers(np.matrix_transpose, np.linalg.matrix_transpose, views=True)
+@covers(*if_present("matrix_transpose", "linalg.matrix_transpose"), views=True)
 def matrix_transpose(x: Array) -> Any:
     return x.mT
 
@@ -159,7 +159,7 @@ def copy(a: Array, order: Any = "K") -> Any:
     return a.copy()
 
 
-@covers(np.astype, views=True)
+@covers(*if_present("astype"), views=True)
 def astype(x: Array, dtype: Any, copy: bool = True, device: Any = None) -> Any:
     return vn.astype(x, dtype, copy=copy, device=device)
 

@@ -46,6 +46,15 @@ def covers(*functions: Callable[..., Any], views: bool = False) -> Callable[[Fun
     return decorate
 
 
+def if_present(*names: str) -> list[Callable[..., Any]]:
+    """Return those of NumPy's functions that this version has. Many came with NumPy 2."""
+    found = [
+        functools.reduce(lambda owner, part: getattr(owner, part, None), name.split("."), np)
+        for name in names
+    ]
+    return [function for function in found if callable(function)]
+
+
 def run_function(array: Wrapper, function: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
     name = f"{function.__module__}.{function.__name__}"
     entry = ENTRIES.get(function)

@@ -19,6 +19,8 @@ from vinea.errors import ArgumentError, BackendError, DTypeError
 _CPU = (1, 0)
 _GPU_TYPES = (2, 10)  # CUDA and ROCm.
 _BFLOAT_CODE = 4
+# Before that, NumPy has only DLPack's older capsule, which a producer may always answer with.
+_HAS_VERSIONS = np.lib.NumpyVersion(np.__version__) >= "2.1.0"
 _POINTER = ctypes.sizeof(ctypes.c_void_p)
 _capsule_pointer = ctypes.PYFUNCTYPE(ctypes.c_void_p, ctypes.py_object, ctypes.c_char_p)(
     ("PyCapsule_GetPointer", ctypes.pythonapi)
@@ -99,7 +101,7 @@ def _require_memory(x: Any, backend: Backend) -> None:
 
 
 def _host_capsule(array: NumpyArray, max_version: tuple[int, int] | None, copy: bool | None) -> Any:
-    versioned = max_version is not None and max_version[0] >= 1
+    versioned = _HAS_VERSIONS and max_version is not None and max_version[0] >= 1
     is_bfloat16 = array.dtype == dtypes.TO_NUMPY[dtypes.bfloat16]
     if is_bfloat16:
         array = array.view(np.uint16)
@@ -121,7 +123,7 @@ def _host_capsule(array: NumpyArray, max_version: tuple[int, int] | None, copy: 
             array, copy = aligned_copy(array), False
         elif not array.flags.writeable:
             array = writable_alias(array)
-    capsule = array.__dlpack__(max_version=(1, 0) if versioned else None, copy=bool(copy))
+    capsule = array.__dlpack__(max_version=(1, 0), copy=bool(copy)) if versioned else array.__dlpack__()
     if is_bfloat16:
         _set_type_code(capsule, versioned, _BFLOAT_CODE)
     return capsule

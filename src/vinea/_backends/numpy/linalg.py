@@ -39,7 +39,7 @@ def qr_factors(x: NumpyArray, complete: bool) -> Arrays:
 @kernel(primitives.singular_factors)
 def singular_factors(x: NumpyArray, mode: str) -> Arrays:
     if mode == "values":
-        return (np.linalg.svdvals(x),)
+        return (np.linalg.svd(x, compute_uv=False),)
     left, values, right = np.linalg.svd(x, mode == "complete")
     return values, left, right
 

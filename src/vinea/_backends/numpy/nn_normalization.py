@@ -23,6 +23,12 @@ def _row_sums(rows: NumpyArray) -> NumpyArray:
     return rows @ np.ones((rows.shape[-1], 1), rows.dtype)
 
 
+def _row_squares(rows: NumpyArray) -> NumpyArray:
+    if not hasattr(np, "vecdot"):  # NumPy 1.
+        return _row_sums(rows * rows)
+    return np.vecdot(rows, rows)[:, None]  # type: ignore[no-any-return]
+
+
 def _row_peaks(rows: NumpyArray) -> NumpyArray:
     return np.maximum.reduce(rows, -1, keepdims=True, initial=-np.inf)
 
@@ -47,7 +53,7 @@ def _normalized(x: NumpyArray, size: int, centred: bool, weight: Any, bias: Any,
             block, out = rows[start : start + step], results[start : start + step]
             if centred:
                 block = np.subtract(block, _row_sums(block) / size, out=out)
-            squares = _row_sums(block * block) if size > _SHORT_ROW else np.vecdot(block, block)[:, None]
+            squares = _row_sums(block * block) if size > _SHORT_ROW else _row_squares(block)
             np.multiply(block, 1 / np.sqrt(squares / size + eps), out=out)
             if weight is not None:
                 out *= weight.reshape(-1)
@@ -95,7 +101,7 @@ def scaled_dot_product_attention(
         for sample in range(0, batch, samples_at_once):
             for head in range(0, heads, heads_at_once):
                 part = slice(sample, sample + samples_at_once), slice(head, head + heads_at_once)
-                scores = np.matmul(query[part] * scale, key[part].mT, order="C")
+                scores = np.matmul(query[part] * scale, key[part].swapaxes(-1, -2), order="C")
                 if mask is not None:
                     scores += mask[part]
                 if future is not None:

@@ -27,7 +27,9 @@ def _shuffled(noise: Any) -> Any:
 
 
 SQUARE = Random((2, 3, 3), -0.5, 0.5, then=_graded)
-HERMITIAN = Random((2, 3, 3), -0.5, 0.5, then=lambda noise: _graded((noise + noise.conj().mT) / 2))
+HERMITIAN = Random(
+    (2, 3, 3), -0.5, 0.5, then=lambda noise: _graded((noise + noise.conj().swapaxes(-1, -2)) / 2)
+)
 SHUFFLED = Random((2, 3, 3), -0.5, 0.5, then=_shuffled)
 WITH_NAN = Random((2, 3, 3), -0.5, 0.5, then=_with_nan)
 ZEROS = Random((2, 3, 3), 0, 0)

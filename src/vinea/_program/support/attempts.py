@@ -38,11 +38,13 @@ class Attempt:
     Attributes:
         results: The spec of each array that it returned.
         has_gradient: Whether the framework's autodiff would reach the arguments, and lose nothing on the way.
+        loses_gradient: Whether something on the way is declared not to pass gradients.
     """
 
     error: Exception | None = None
     results: tuple[Spec, ...] = ()
     has_gradient: bool = False
+    loses_gradient: bool = False
 
     @property
     def ran(self) -> bool:
@@ -177,7 +179,8 @@ def _describe(results: Any, dtype: DType, watch: Watch) -> Attempt:
         return Attempt(DTypeError("the operator does not take these operands"))
     flow = max(map(watch.flow_of, leaves(results)), default=Flow.NOTHING)
     can_pass = dtype in dtypes.FLOATING and watch.target.framework.has_gradients and not watch.loses_gradients
-    return Attempt(None, specs_in(results), can_pass and flow is Flow.GRADIENT)
+    loses = watch.loses_gradients or flow is Flow.BROKEN
+    return Attempt(None, specs_in(results), can_pass and flow is Flow.GRADIENT, loses)
 
 
 def _first_flow(dtype: DType) -> Flow:

@@ -1,0 +1,33 @@
+"""What is free in a decomposition: each vector's sign or phase, and the order of general eigenvalues."""
+
+from typing import Any
+
+from vinea._core.nest import leaves
+from vinea._core.wrapper import unwrap, wrap
+from vinea._ops import complex_numbers, gathering, sorting
+
+_UNORDERED = frozenset({"eig", "eigvals", "general_spectrum"})
+_FREE = _UNORDERED | {"qr", "qr_factors", "svd", "singular_factors", "eigh", "hermitian_spectrum"}
+
+
+def has_freedom(fn: Any) -> bool:
+    return getattr(getattr(fn, "op", None), "name", None) in _FREE
+
+
+def invariant(fn: Any) -> Any:
+    """Return a function that gives what does not depend on a framework's choices."""
+    return lambda x, *args, **kwargs: _without_freedom(fn, x, fn(x, *args, **kwargs))
+
+
+def _without_freedom(fn: Any, matrices: Any, results: Any) -> list[Any]:
+    """Return the values as they are, in one order, and the squared magnitudes of the vectors' elements."""
+    parts = [wrap(unwrap(leaf)) for leaf in leaves(results)]
+    if fn.op.name in _UNORDERED:
+        # Along a slanted line, so that neither conjugates nor real values tie.
+        order = sorting.argsort(complex_numbers.real(parts[0]) + 0.3 * complex_numbers.imag(parts[0]))
+        places = (order, order[..., None, :])
+        parts = [gathering.take_along_axis(part, at) for part, at in zip(parts, places, strict=False)]
+    return [
+        complex_numbers.real(part * complex_numbers.conj(part)) if part.ndim == matrices.ndim else part
+        for part in parts
+    ]

@@ -1,0 +1,140 @@
+"""Runs every op's samples through workers with old and new frameworks, and writes the table in docs/testing.md.
+
+    python -m tests.matrix                       # every row
+    python -m tests.matrix numpy-old jax-old     # these rows; the others stay as they are
+
+Results are compared with the ops' independent references, as in tests/ops.
+"""
+
+import builtins
+import itertools
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import vinea as vn
+from tests.ops.runner import cases, check_results, dtypes_used, one_for_each_sample, op_names
+from vinea._core.op import OPS
+from vinea.testing import Worker, WorkerError
+from vinea.testing._environments import NEEDED, cache_folder
+
+PAGE = Path(__file__).parents[1] / "docs" / "testing.md"
+HEAD = "| Row | Framework | NumPy | Python | Calls | Result |\n|---|---|---|---|---|---|\n"
+ROWS = {
+    "numpy-old": "numpy==1.26.4",
+    "torch-old": "conda pytorch-cpu=2.8 python=3.11",
+    "jax-old": "jax==0.4.38 numpy==1.26.4",
+    "tensorflow-old": "tensorflow==2.18.*",
+    "paddle-old": "paddlepaddle==3.0.0 setuptools",
+    "numpy-new": "numpy python==3.12",
+    "torch-new": "conda pytorch-cpu python=3.12",
+    "jax-new": "jax python==3.12",
+    "tensorflow-new": "tensorflow python==3.12",
+    "paddle-new": "paddlepaddle setuptools python==3.12",
+}
+# What JAX has compiled is kept until its process ends.
+_OPS_PER_PROCESS = 150
+
+
+def worker_for(row):
+    name, variables = ROWS[row], {"JAX_ENABLE_X64": "1"}
+    if not name.startswith("conda "):
+        return Worker(name, env=variables)
+    # PyPI's PyTorch for Linux is a CUDA build of several gigabytes.
+    folder = cache_folder() / row
+    if not folder.exists():
+        if shutil.which("micromamba") is None:
+            raise vn.BackendError("this row needs micromamba")
+        packages = [*name.split()[1:], *NEEDED]
+        subprocess.run(
+            ["micromamba", "create", "-qy", "-p", folder, "-c", "conda-forge", *packages], check=True
+        )
+    return Worker(folder, "torch")
+
+
+def calls_of(op, backend, stored):
+    """Yield each case with a way. JAX compiles each shape and dtype, so it gets each of them once."""
+    chosen = cases(op, every=backend != "jax")
+    ways = {"native": chosen, "traced": one_for_each_sample(op)[: 1 if backend == "jax" else None]}
+    if backend != "jax":
+        ways["bodies"] = [] if op.is_primitive else chosen
+        ways["strided"] = [] if backend == "tensorflow" else chosen
+    for way, found in ways.items():
+        yield from ((case, way) for case in found if {vn.DType[name] for name in dtypes_used(case)} <= stored)
+
+
+def check_case(worker, case, way):
+    args, kwargs = case.draw()
+    outcome = worker._request(
+        "run", worker._prepare(case.op.entry), {"args": args, "kwargs": kwargs}, way, True
+    )
+    if case.sample.error:
+        kind = outcome.get("error", {}).get("kind", "object")
+        raised = getattr(vn.errors, kind, None) or getattr(builtins, kind)
+        assert issubclass(raised, case.sample.error) and issubclass(raised, vn.VineaError), outcome
+    else:
+        assert "values" in outcome, outcome
+        check_results(case, list(outcome["values"].values()), "numpy")
+
+
+def run_ops(worker, names):
+    """Return the count of calls, and a line for each that failed."""
+    count, failures, stored = 0, [], worker._facts["stored"].keys()
+    for number, name in enumerate(names, 1):
+        for case, way in calls_of(OPS[name], worker.backend, stored):
+            count += 1
+            try:
+                check_case(worker, case, way)
+            except (AssertionError, WorkerError) as error:
+                failures.append(f"{case}, {way}: {' '.join(str(error).split())[:400]}")
+                print(failures[-1], flush=True)
+        if number % _OPS_PER_PROCESS == 0:
+            worker.close()
+    return count, failures
+
+
+def write_row(row, line):
+    before, _, rest = PAGE.read_text().partition(HEAD)
+    table = list(itertools.takewhile(str.strip, rest.splitlines(keepends=True)))
+    lines = {item.split("`")[1]: item for item in table} | {row: f"{line}\n"}
+    after = rest.removeprefix("".join(table))
+    PAGE.write_text(before + HEAD + "".join(lines[name] for name in ROWS if name in lines) + after)
+
+
+def main(rows):
+    if unknown := [row for row in rows if row not in ROWS]:
+        sys.exit(f"there is no row {unknown[0]!r}; the rows are {', '.join(ROWS)}")
+    passed = True
+    for row in rows:
+        print(f"{row}: {ROWS[row]}", flush=True)
+        try:
+            with worker_for(row) as worker:
+                count, failures = run_ops(worker, op_names())
+        except (vn.BackendError, subprocess.CalledProcessError) as error:
+            print(error, flush=True)
+            passed = False
+            continue
+        failed = sorted({failure.split()[0] for failure in failures})
+        result = (
+            f"{len(failures)} calls fail, in {', '.join(failed)}"
+            if failed
+            else f"all {len(op_names())} ops pass"
+        )
+        facts = worker._facts
+        cells = [
+            f"`{row}`",
+            f"{worker.backend} {worker.version}",
+            facts["numpy"],
+            facts["python"],
+            f"{count:,}",
+            result,
+        ]
+        print(line := f"| {' | '.join(cells)} |", flush=True)
+        write_row(row, line)
+        passed = passed and not failures
+    return 0 if passed else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main(sys.argv[1:] or list(ROWS)))
