@@ -2,6 +2,7 @@
 
     python -m tests.matrix                       # every row
     python -m tests.matrix numpy-old jax-old     # these rows; the others stay as they are
+    python -m tests.matrix --full                # every sample in every dtype and way
 
 Results are compared with the ops' independent references, as in tests/ops.
 """
@@ -34,7 +35,7 @@ ROWS = {
     "paddle-new": "paddlepaddle setuptools python==3.12",
 }
 # What JAX has compiled is kept until its process ends.
-_OPS_PER_PROCESS = 150
+_OPS_PER_PROCESS = 100
 
 
 def worker_for(row):
@@ -53,15 +54,18 @@ def worker_for(row):
     return Worker(folder, "torch")
 
 
-def calls_of(op, backend, stored):
-    """Yield each case with a way. JAX compiles each shape and dtype, so it gets each of them once."""
-    chosen = cases(op, every=backend != "jax")
-    ways = {"native": chosen, "traced": one_for_each_sample(op)[: 1 if backend == "jax" else None]}
-    if backend != "jax":
-        ways["bodies"] = [] if op.is_primitive else chosen
-        ways["strided"] = [] if backend == "tensorflow" else chosen
-    for way, found in ways.items():
-        yield from ((case, way) for case in found if {vn.DType[name] for name in dtypes_used(case)} <= stored)
+def calls_of(op, backend, stored, full):
+    """Return each case with a way: every sample and every dtype, and if `full`, every sample in every dtype."""
+    chosen, once = cases(op, every=full), one_for_each_sample(op)
+    others = chosen if full else once[:1]
+    ways = {
+        "native": chosen,
+        "bodies": [] if op.is_primitive else others,
+        "strided": [] if backend in ("jax", "tensorflow") else others,
+        "traced": once if full else others,
+    }
+    usable = {case for case in chosen if {vn.DType[name] for name in dtypes_used(case)} <= stored}
+    return [(case, way) for way, found in ways.items() for case in found if case in usable]
 
 
 def check_case(worker, case, way):
@@ -78,11 +82,11 @@ def check_case(worker, case, way):
         check_results(case, list(outcome["values"].values()), "numpy")
 
 
-def run_ops(worker, names):
+def run_ops(worker, names, full=False):
     """Return the count of calls, and a line for each that failed."""
     count, failures, stored = 0, [], worker._facts["stored"].keys()
     for number, name in enumerate(names, 1):
-        for case, way in calls_of(OPS[name], worker.backend, stored):
+        for case, way in calls_of(OPS[name], worker.backend, stored, full):
             count += 1
             try:
                 check_case(worker, case, way)
@@ -90,6 +94,7 @@ def run_ops(worker, names):
                 failures.append(f"{case}, {way}: {' '.join(str(error).split())[:400]}")
                 print(failures[-1], flush=True)
         if number % _OPS_PER_PROCESS == 0:
+            print(f"{number} of {len(names)} ops done", flush=True)
             worker.close()
     return count, failures
 
@@ -102,7 +107,7 @@ def write_row(row, line):
     PAGE.write_text(before + HEAD + "".join(lines[name] for name in ROWS if name in lines) + after)
 
 
-def main(rows):
+def main(rows, full):
     if unknown := [row for row in rows if row not in ROWS]:
         sys.exit(f"there is no row {unknown[0]!r}; the rows are {', '.join(ROWS)}")
     passed = True
@@ -110,7 +115,7 @@ def main(rows):
         print(f"{row}: {ROWS[row]}", flush=True)
         try:
             with worker_for(row) as worker:
-                count, failures = run_ops(worker, op_names())
+                count, failures = run_ops(worker, op_names(), full)
         except (vn.BackendError, subprocess.CalledProcessError) as error:
             print(error, flush=True)
             passed = False
@@ -127,7 +132,7 @@ def main(rows):
             f"{worker.backend} {worker.version}",
             facts["numpy"],
             facts["python"],
-            f"{count:,}",
+            f"{count:,}{' (full)' * full}",
             result,
         ]
         print(line := f"| {' | '.join(cells)} |", flush=True)
@@ -137,4 +142,5 @@ def main(rows):
 
 
 if __name__ == "__main__":
-    sys.exit(main(sys.argv[1:] or list(ROWS)))
+    named = [argument for argument in sys.argv[1:] if argument != "--full"]
+    sys.exit(main(named or list(ROWS), "--full" in sys.argv))

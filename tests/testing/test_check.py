@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 import vinea as vn
 from tests.testing import planted
 from vinea import testing
+from vinea._ops.gradients import stop_gradient
 from vinea.testing import CheckError, arrays, check
 from vinea.testing._examples import explore
 
@@ -126,7 +127,7 @@ def test_a_method_of_arrays_and_a_program_are_checked():
     [
         (vn.abs, [0, 1]),
         (vn.max, [2, 2]),
-        (lambda x: x * vn.stop_gradient(x), [1, 2]),
+        (lambda x: x * stop_gradient(x), [1, 2]),
         (lambda x: vn.astype(vn.astype(x, "float16"), "float32"), [1, 2]),
         (
             vn.portable(lambda x: x[0] + x[1] + x[2] if planted.only_on("torch", x) else x[0] + x[2] + x[1]),
@@ -154,7 +155,7 @@ def test_errors_must_agree_and_something_must_be_compared():
 
 
 def test_what_is_declared_unsupported_is_skipped():
-    @vn.unsupported(dtypes="float16", backends="torch")
+    @vn.unsupported(dtypes="float16", backend="torch")
     def limited(x):
         return vn.exp(x)
 

@@ -15,6 +15,7 @@ import numpy as np
 from vinea._core.nest import map_nest
 from vinea._core.wrapper import Wrapper, wrap
 from vinea._numpy.operands import Operands, uncovered, write_out
+from vinea._numpy.signatures import signature_of
 from vinea._ops.methods import numpy_dtype
 from vinea.errors import ArgumentError
 
@@ -33,7 +34,6 @@ class Entry:
 
 
 ENTRIES: dict[Callable[..., Any], Entry] = {}
-_signature = functools.cache(inspect.signature)
 
 
 def covers(*functions: Callable[..., Any], views: bool = False) -> Callable[[Function], Function]:
@@ -60,12 +60,12 @@ def run_function(array: Wrapper, function: Any, args: tuple[Any, ...], kwargs: d
     entry = ENTRIES.get(function)
     if entry is None:
         raise uncovered(name)
-    positional, named = _arguments(name, _signature(function), args, kwargs)
-    own = _signature(entry.function)
+    positional, named = _arguments(name, signature_of(function), args, kwargs)
+    own = signature_of(entry.function)
     out = named.pop("out", None)
     takes_any = any([item.kind is item.VAR_KEYWORD for item in own.parameters.values()])
     for key in [key for key in named if key not in own.parameters and not takes_any]:
-        value, parameter = named.pop(key), _signature(function).parameters.get(key)
+        value, parameter = named.pop(key), signature_of(function).parameters.get(key)
         if key not in _HINTS and not (parameter and _is_default(value, parameter.default)):
             raise uncovered(f"the argument {key} of {name}")
     scope = Operands((array, args, kwargs))

@@ -24,9 +24,9 @@ class Failure:
     script: str | None = None
 
     def __str__(self) -> str:
-        where = [f"{name} {value}" for name, value in (("way", self.way), ("route", self.route)) if value]
-        text = f"{self.kind}{f' ({where[0]}' if where else ''}{''.join(f', {x}' for x in where[1:])}"
-        text += f"{')' * bool(where)}: {self.message}"
+        parts = (("way", self.way), ("route", self.route))
+        where = ", ".join(f"{name} {value}" for name, value in parts if value)
+        text = f"{self.kind} ({where}): {self.message}" if where else f"{self.kind}: {self.message}"
         if self.way == "native":
             text += "\nA function that is written for vn.Array alone needs @vn.portable."
         return text + (f"\n\n{self.script}" if self.script else "")
