@@ -29,7 +29,8 @@ def worker():
 
 @pytest.fixture(scope="module")
 def old():
-    with Worker(OLD, env={"JAX_ENABLE_X64": "1"}) as started:
+    # An older XLA ends the process on a flag that it does not know.
+    with Worker(OLD, env={"JAX_ENABLE_X64": "1", "XLA_FLAGS": ""}) as started:
         yield started
 
 

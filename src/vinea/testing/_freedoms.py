@@ -27,7 +27,9 @@ def _without_freedom(fn: Any, matrices: Any, results: Any) -> list[Any]:
         order = sorting.argsort(complex_numbers.real(parts[0]) + 0.3 * complex_numbers.imag(parts[0]))
         places = (order, order[..., None, :])
         parts = [gathering.take_along_axis(part, at) for part, at in zip(parts, places, strict=False)]
-    values, factors = ([part for part in parts if (part.ndim == matrices.ndim) is kind] for kind in (False, True))
+    values, factors = (
+        [part for part in parts if (part.ndim == matrices.ndim) is kind] for kind in (False, True)
+    )
     # The vectors that only complete a basis are free altogether.
     rank = min(matrices.shape[-2:])
     factors = [*[left[..., :rank] for left in factors[:1]], *[right[..., :rank, :] for right in factors[1:]]]

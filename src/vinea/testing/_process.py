@@ -118,7 +118,7 @@ class Process:
             what = f"gave no answer within {seconds:g} seconds"
         else:
             try:
-                status = self._process.wait(1)
+                status = self._process.wait(5)
                 name = {int(item): item.name for item in signal.Signals}.get(-status)
                 what = f"was ended by {name}" if name else f"exited with status {status}"
             except subprocess.TimeoutExpired:

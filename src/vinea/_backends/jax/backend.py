@@ -1,11 +1,11 @@
 """JAX's arrays and tracers, and the table that its kernels register with."""
 
 import contextlib
+import sys
 from collections.abc import Callable, Sequence
 from typing import Any
 
 import jax
-import jax.export
 import jax.numpy as jnp
 import numpy as np
 from jax.core import Tracer
@@ -90,7 +90,8 @@ class JaxBackend(Framework):
         return _element(x, np.array(position, precision.index_dtype()))
 
     def scalar(self, value: Any, dtype: DType, like: Any) -> Any:
-        if jax.export.is_symbolic_dim(value):
+        # An older JAX loads this module only on request, and without it there are no symbolic sizes.
+        if "jax.export" in sys.modules and jax.export.is_symbolic_dim(value):
             return jnp.asarray(value, precision.native_dtype(dtype))
         self.narrow(dtype)
         return _upload(precision.storable(np.array(value, TO_NUMPY[dtype])))
