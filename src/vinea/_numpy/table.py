@@ -4,8 +4,9 @@ A call is bound to NumPy's own signature, so names and positions are NumPy's. An
 arguments that it honours. Any other is refused unless it has NumPy's default.
 """
 
-import functools
+import contextlib
 import inspect
+import operator
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, TypeVar
@@ -48,11 +49,11 @@ def covers(*functions: Callable[..., Any], views: bool = False) -> Callable[[Fun
 
 def if_present(*names: str) -> list[Callable[..., Any]]:
     """Return those of NumPy's functions that this version has. Many came with NumPy 2."""
-    found = [
-        functools.reduce(lambda owner, part: getattr(owner, part, None), name.split("."), np)
-        for name in names
-    ]
-    return [function for function in found if callable(function)]
+    found: list[Callable[..., Any]] = []
+    for name in names:
+        with contextlib.suppress(AttributeError):
+            found.append(operator.attrgetter(name)(np))
+    return found
 
 
 def run_function(array: Wrapper, function: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:

@@ -220,7 +220,7 @@ def code_of(value: Any) -> Code:
 
 @functools.cache
 def _public_names() -> dict[int, str]:
-    found = {}
+    found: dict[int, str] = {}
     for prefix in ("vn.fft", "vn.linalg", "vn.nn", "vn"):
         module = functools.reduce(getattr, prefix.split(".")[1:], vinea)
         found |= {id(getattr(module, name)): f"{prefix}.{name}" for name in module.__all__}
@@ -231,7 +231,9 @@ def _public_names() -> dict[int, str]:
 def _path_in(module: ModuleType, value: Any) -> str | None:
     path = getattr(value, "__qualname__", None)
     if isinstance(path, str):
-        found = functools.reduce(lambda owner, name: getattr(owner, name, None), path.split("."), module)
+        found: Any = module
+        for part in path.split("."):
+            found = getattr(found, part, None)
         if found is value or (inspect.ismethod(value) and found == value):
             return path
     # A lambda that is given a name is clearer as itself.
@@ -248,7 +250,8 @@ def _definition(code: CodeType) -> ast.Lambda | ast.FunctionDef | None:
     found: list[ast.Lambda | ast.FunctionDef] = []
     for node in ast.walk(tree):
         if isinstance(node, ast.FunctionDef) and node.name == code.co_name:
-            found += [node] * ([*node.decorator_list, node][0].lineno == code.co_firstlineno)
+            first = node.decorator_list[0].lineno if node.decorator_list else node.lineno
+            found += [node] * (first == code.co_firstlineno)
         elif isinstance(node, ast.Lambda) and (code.co_name, node.lineno) == (
             "<lambda>",
             code.co_firstlineno,
@@ -256,7 +259,8 @@ def _definition(code: CodeType) -> ast.Lambda | ast.FunctionDef | None:
             found.append(node)
     if len(found) > 1:
         # Several lambdas start on the line. It is the innermost whose body holds the instructions.
-        found = [node for node in found if isinstance(node, ast.Lambda) and _holds(node.body, spans)][-1:]
+        holding = [node for node in found if isinstance(node, ast.Lambda) and _holds(node.body, spans)]
+        return holding[-1] if holding else None
     return found[0] if found else None
 
 

@@ -73,7 +73,7 @@ def by_differences(
 
 def _real_parts(arrays: dict[str, NumpyArray]) -> dict[str, NumpyArray]:
     """Frameworks differ on what a complex gradient is, but not on those of its two parts."""
-    parts = {}
+    parts: dict[str, NumpyArray] = {}
     for name, array in arrays.items():
         if array.dtype.kind == "c":
             parts |= {f"{name} (real)": np.array(array.real), f"{name} (imag)": np.array(array.imag)}

@@ -161,7 +161,8 @@ class Session:
         return program.to(self._framework.name)([self._place(x) for x in arrays])
 
     def _differentiate(self, fn: Any, call: Call) -> Outcome:
-        arrays, outcome = arrays_of(call), {}
+        arrays = arrays_of(call)
+        outcome: Outcome = {}
         if not self._framework.has_gradients:
             return {"gradients": self._estimate(fn, call), "estimated": True}
         if self._foresee(fn, call).loses_gradient:

@@ -11,7 +11,7 @@ import numpy as np
 
 from vinea._core import dtypes
 from vinea._core.backend import NumpyArray
-from vinea._core.dtypes import DType, DTypes
+from vinea._core.dtypes import ALL, DType, DTypes
 from vinea._core.limits import as_dtypes
 from vinea._shapes import Dim, SymInt, evaluate, roots
 from vinea.errors import ArgumentError, BackendError
@@ -41,7 +41,7 @@ class Description:
     high: float
     special: bool
 
-    def draw_type(self, draw: Draw, usable: DTypes = dtypes.ALL) -> tuple[tuple[int, ...], DType]:
+    def draw_type(self, draw: Draw, usable: DTypes = ALL) -> tuple[tuple[int, ...], DType]:
         """Draw a shape and a dtype. What is drawn under one key is the same throughout an example."""
         st = strategies()
         choices = [dtype for dtype in PREFERRED if dtype in (self.dtypes & usable or self.dtypes)]
@@ -79,7 +79,7 @@ class Description:
             crosses = float(near) < limit if other > 0 else float(near) > limit
             limits.append(float(np.nextafter(near, np.array(other, stored)) if crosses else near))
         is_outside = np.isfinite(values) & ((values < limits[0]) | (values > limits[1]))
-        return np.where(is_outside, np.clip(values, *limits), values)
+        return np.where(is_outside, np.clip(values, limits[0], limits[1]), values)
 
 
 def arrays(
