@@ -7,7 +7,6 @@
 Results are compared with the ops' independent references, as in tests/ops.
 """
 
-import builtins
 import itertools
 import shutil
 import subprocess
@@ -74,9 +73,9 @@ def check_case(worker, case, way):
         "run", worker._prepare(case.op.entry), {"args": args, "kwargs": kwargs}, way, True
     )
     if case.sample.error:
-        kind = outcome.get("error", {}).get("kind", "object")
-        raised = getattr(vn.errors, kind, None) or getattr(builtins, kind)
-        assert issubclass(raised, case.sample.error) and issubclass(raised, vn.VineaError), outcome
+        assert {case.sample.error.__name__, "VineaError"} <= {*outcome.get("error", {}).get("bases", ())}, (
+            outcome
+        )
     else:
         assert "values" in outcome, outcome
         check_results(case, list(outcome["values"].values()), "numpy")

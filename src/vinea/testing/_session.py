@@ -230,7 +230,12 @@ def describe_error(error: BaseException) -> dict[str, Any]:
     known = (
         base.__name__ for base in type(error).__mro__ if base.__module__ in ("builtins", errors.__name__)
     )
-    return {"type": type(error).__name__, "kind": next(known), "message": str(error).strip()[:1000]}
+    return {
+        "type": type(error).__name__,
+        "kind": next(known),
+        "bases": [base.__name__ for base in type(error).__mro__],
+        "message": str(error).strip()[:1000],
+    }
 
 
 def _plain(leaf: Any) -> Any:

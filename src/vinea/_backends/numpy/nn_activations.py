@@ -44,7 +44,7 @@ def _in_blocks(x: NumpyArray, compute: Callable[[NumpyArray, NumpyArray], object
     """Return the array that `compute(values, out)` fills block by block. It keeps the layout of `x`."""
     result = np.empty_like(x)
     order = sorted(range(x.ndim), key=lambda axis: -result.strides[axis])
-    values, out = x.transpose(order).reshape(-1), result.transpose(order).reshape(-1, copy=False)
+    values, out = x.transpose(order).reshape(-1), result.transpose(order).reshape(-1)
     with np.errstate(all="ignore"):
         for start in range(0, x.size, BLOCK):
             compute(values[start : start + BLOCK], out[start : start + BLOCK])
