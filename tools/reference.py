@@ -9,6 +9,7 @@ from types import ModuleType
 from typing import Any
 
 import vinea
+import vinea.testing
 
 FOLDER = Path(__file__).parents[1] / "docs" / "reference"
 _SECTION = re.compile(r"(Args|Raises|Attributes|Returns):\n")
@@ -17,6 +18,7 @@ _SECTION = re.compile(r"(Args|Raises|Attributes|Returns):\n")
 def pages() -> dict[str, str]:
     """Return each page's text by its file's name."""
     modules = [value for name in vinea.__all__ if isinstance(value := getattr(vinea, name), ModuleType)]
+    modules.append(vinea.testing)
     return {f"{module.__name__}.md": "\n\n".join(_page(module)) + "\n" for module in (vinea, *modules)}
 
 
@@ -45,7 +47,7 @@ def _entry(name: str, item: Any) -> Iterator[str]:
         return
     if issubclass(item, Exception):
         yield "Derives from " + ", ".join(f"`{base.__name__}`" for base in item.__bases__) + "."
-    elif item in (vinea.Dim, vinea.Spec):
+    elif item in (vinea.Dim, vinea.Spec, vinea.testing.Worker):
         yield f"`{name}{_signature(item)}`"
     yield from _paragraphs(item)
     for key, member in inspect.getmembers(item, lambda m: inspect.isfunction(m) or isinstance(m, property)):
