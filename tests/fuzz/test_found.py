@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 import vinea as vn
+from tests.file.editing import node_named, program_of, with_program
 from tests.fuzz.programs import reloaded
 
 N = vn.Dim("n", min=0, max=8)
@@ -77,3 +78,13 @@ def test_an_eager_scan_of_no_rows_whose_step_selects():
     x = vn.asarray(floats(1, -2))
     carry, ys = vn.scan(lambda carry, row: (carry, vn.sum(x[x > row])), 0, vn.zeros((0,)))
     assert (carry.item(), ys.shape, ys.dtype) == (0, (0,), vn.float32)
+
+
+def test_a_file_whose_check_has_a_number_for_a_message(tmp_path):
+    path = tmp_path / "model.vinea"
+    vn.export(lambda x: vn.check(x > 0), (floats(1),)).save(path)
+    program = program_of(path.read_bytes())
+    node_named(program, "raise_if")["args"]["message"] = 2
+    path.write_bytes(with_program(path.read_bytes(), program))
+    with pytest.raises(vn.FormatError, match="must be a tuple of text"):
+        vn.load(path)

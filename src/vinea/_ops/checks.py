@@ -40,6 +40,8 @@ def raise_if(
     then None in the message stands for the first value under the mask. There are no results.
     """
     require_rank("failed", failed, 0, 0)
+    if not isinstance(message, tuple):
+        raise ArgumentError("the message must be a tuple of text and sizes")
     if len(evidence) not in (0, 2):
         raise ArgumentError("the evidence is nothing, or a mask and its values")
     return ()
