@@ -15,10 +15,9 @@ import vinea as vn
 from tests.file import version1
 from tests.file.editing import nodes_of, program_of, split
 from tests.file.test_version1 import assert_gives_expected
-from tests.ops.runner import cases, is_array, op_names, run_all
+from tests.ops.runner import as_function, cases, op_names, run_all
 from vinea._core import dtypes
 from vinea._core.declare import op, primitive
-from vinea._core.nest import leaves, map_nest
 from vinea._core.op import OPS
 from vinea._core.parameters import ArrayT
 from vinea._graph.graph import Constant, Location
@@ -51,14 +50,7 @@ def test_a_program_with_everything(tmp_path):
 @pytest.mark.sweep
 def test_every_op_keeps_its_arguments(tmp_path):
     def check(case):
-        drawn = case.draw()
-
-        def call(*arrays):
-            remaining = iter(arrays)
-            args, kwargs = map_nest(lambda leaf: next(remaining) if is_array(leaf) else leaf, drawn)
-            return case.op.entry(*args, **kwargs)
-
-        reloaded(vn.export(call, [leaf for leaf in leaves(drawn) if is_array(leaf)]), tmp_path)
+        reloaded(vn.export(*as_function(case)), tmp_path)
 
     chosen = {
         (name, case.number): case for name in op_names() for case in cases(OPS[name], every=False)[::-1]

@@ -16,8 +16,8 @@ from tests.fuzz import mutations
 from tests.fuzz.blocks import draw
 from tests.fuzz.programs import generate
 from tests.fuzz.watchdog import Hang, at_most
-from tests.ops.runner import one_for_each_sample, op_names, quiet
-from tests.ops.test_traced import as_function, export_dynamic
+from tests.ops.runner import as_function, one_for_each_sample, op_names, quiet
+from tests.ops.test_traced import export_dynamic
 from vinea._core.nest import leaves
 from vinea._core.op import OPS
 from vinea._graph.verifier import verify_graph

@@ -86,6 +86,18 @@ def dtypes_used(case):
     }
 
 
+def as_function(case):
+    """Return a function of the sample's arrays alone, and those arrays."""
+    drawn = case.draw()
+
+    def function(*arrays):
+        remaining = list(reversed(arrays))
+        args, kwargs = map_nest(lambda value: remaining.pop() if is_array(value) else value, drawn)
+        return case.op.entry(*args, **kwargs)
+
+    return function, [value for value in leaves(drawn) if is_array(value)]
+
+
 def storable(case, backend):
     """Whether the backend can hold every dtype that the case takes and gives."""
     names, framework = dtypes_used(case), get_backend(backend)

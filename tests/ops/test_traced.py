@@ -7,32 +7,20 @@ import pytest
 
 import vinea as vn
 from tests.ops.runner import (
+    as_function,
     cases,
     check_results,
     expected,
-    is_array,
     one_for_each_sample,
     op_names,
     quiet,
     run_all,
     storable,
 )
-from vinea._core.nest import leaves, map_nest
+from vinea._core.nest import leaves
 from vinea._core.op import OPS
 from vinea._core.registry import get_backend
 from vinea._core.routes import force_bodies
-
-
-def as_function(case):
-    """Return a function of the sample's arrays alone, and those arrays."""
-    drawn = case.draw()
-
-    def function(*arrays):
-        remaining = list(reversed(arrays))
-        args, kwargs = map_nest(lambda value: remaining.pop() if is_array(value) else value, drawn)
-        return case.op.entry(*args, **kwargs)
-
-    return function, [value for value in leaves(drawn) if is_array(value)]
 
 
 def export_dynamic(function, arrays):

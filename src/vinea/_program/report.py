@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
+from vinea._core.text import printable
 from vinea._shapes import describe_sizes
 
 
@@ -74,5 +75,5 @@ def _cells(row: Comparison) -> tuple[str, ...]:
         row.backend,
         describe_sizes(row.sizes) or "fixed",
         *numbers,
-        "".join(c if c.isprintable() else ascii(c)[1:-1] for c in result),
+        printable(result),
     )

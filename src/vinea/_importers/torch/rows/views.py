@@ -6,10 +6,9 @@ from vinea._core.parameters import as_axis
 from vinea._core.spec import product
 from vinea._importers.torch.rows.scalars import as_size
 from vinea._importers.torch.rows.table import row, rows
-from vinea._ops import slicing
+from vinea._ops import repeating, slicing
 from vinea._ops.rules import broadcast_shapes, replaced
 from vinea._ops.shaping import permuted, reshaped, stretched, with_shape
-from vinea._shapes import same_size
 
 
 def axis_of(x: Any, dim: int) -> int:
@@ -89,21 +88,12 @@ def broadcast_in_dim(x: Any, shape: Any, axes: Any) -> Any:
 
 @row("repeat")
 def repeat(x: Any, repeats: Any) -> Any:
-    pairs = list(zip(as_size(repeats), (1,) * (len(repeats) - x.ndim) + x.shape, strict=True))
-    x = with_shape(x, [size for _, size in pairs])
-    for axis, (count, size) in enumerate(pairs):
-        if not same_size(count, 1):
-            spread = stretched(unsqueeze(x, axis), replaced(x.shape, axis, count, size))
-            x = with_shape(spread, replaced(x.shape, axis, count * size))
-    return x
+    return repeating.tile(x, as_size(repeats))
 
 
 @row("repeat_interleave.self_int")
 def repeat_interleave(x: Any, count: Any, dim: int | None, output_size: Any = None) -> Any:
-    x = with_shape(x, (x.size,)) if dim is None or x.ndim == 0 else x
-    axis = axis_of(x, dim or 0)
-    spread = stretched(unsqueeze(x, axis + 1), replaced(x.shape, axis, x.shape[axis], as_size(count)))
-    return with_shape(spread, replaced(x.shape, axis, x.shape[axis] * count))
+    return repeating.repeat_evenly(with_an_axis(x), as_size(count), axis=dim)
 
 
 rows(
