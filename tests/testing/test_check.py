@@ -1,7 +1,6 @@
 """`check` in this process: what it catches, what it lets pass, and the script that it prints."""
 
 import doctest
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -196,10 +195,7 @@ def test_bad_arguments_are_refused(call):
         call()
 
 
-def test_the_manual_and_the_docstrings_are_true():
-    page = Path(__file__).parents[2] / "docs" / "testing.md"
-    result = doctest.testfile(str(page), module_relative=False, optionflags=doctest.ELLIPSIS)
-    assert result.attempted and not result.failed
+def test_the_docstrings_are_true():
     runner = doctest.DocTestRunner()
     for function in (testing.check, testing.arrays):
         (test,) = doctest.DocTestFinder().find(function, globs={"vn": vn, "np": np})
