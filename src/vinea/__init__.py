@@ -30,6 +30,7 @@ from vinea._extending.backends import Backend as Backend
 from vinea._extending.kernels import kernel as kernel
 from vinea._extending.limits import unsupported as unsupported
 from vinea._extending.ops import op as op
+from vinea._importers.conversions import conversion as conversion
 from vinea._namespaces import API_VERSION as _API_VERSION
 from vinea._namespaces import namespace as namespace
 from vinea._ops.arithmetic import abs as abs

@@ -12,13 +12,14 @@ from vinea._core.spec import show_type
 from vinea._graph.tracer import Builder
 from vinea._importers.torch.calling import filled
 from vinea._importers.torch.capture import Capture, expression_of
+from vinea._importers.torch.custom import call_conversion, conversion_of
 from vinea._importers.torch.locations import line_of, location_of, module_of
 from vinea._importers.torch.rows import find_row, is_in_place
 from vinea._importers.torch.rows.table import Context, arguments_of
 from vinea._importers.torch.symbols import Assumption, Symbols
 from vinea._ops.casting import cast
 from vinea._shapes import current_env, example_value, structural_key
-from vinea.errors import ConstraintError, UnsupportedError, VineaError
+from vinea.errors import ConstraintError, DTypeError, ShapeError, UnsupportedError, VineaError
 
 # Where a tensor lives and how it is laid out do not change its values.
 _IGNORED = frozenset({"layout", "device", "pin_memory", "memory_format", "non_blocking"})
@@ -130,25 +131,42 @@ class Interpreter:
             same = env.in_branch(self._symbols.equals(theirs, size))
             fits = fits and not (self._is_at_home and example_value(same) is False)
             if same is not True:
-                self.assumptions.append(Assumption(same, "PyTorch assumed it", line_of(node)))
+                reason = "PyTorch assumed it"
+                if conversion_of(node.target):
+                    reason = f"the conversion of {node.target._schema.name} must give PyTorch's shape"
+                self.assumptions.append(Assumption(same, reason, line_of(node)))
+        if not fits and conversion_of(node.target):
+            raise (ShapeError if array.dtype is dtype else DTypeError)(
+                f"the conversion of {node.target._schema.name} returns {show_type(array.shape, array.dtype)} "
+                f"where PyTorch gives {show_type(self._shown(expected.shape), dtype)}"
+            )
         if not fits:
             raise UnsupportedError(
                 f"Vinea would give {show_type(array.shape, array.dtype)} where PyTorch gives "
                 f"{show_type(expected.shape, dtype)}, so it cannot convert this use of the operator"
             )
 
+    def _shown(self, shape: Any) -> list[Any]:
+        sizes = map(expression_of, shape)
+        return [self._symbols.translate(size) if self._symbols.knows(size) else size for size in sizes]
+
 
 def _call_row(context: Context) -> Any:
     node, values = context.node, context.values
-    row = find_row(node.target)
-    assert row is not None
+    conversion = conversion_of(node.target)
     args, kwargs = node.args, node.kwargs
     if isinstance(node.target, torch._ops.OpOverload):
-        given = {name: value for name, value in arguments_of(node).items() if name not in _IGNORED}
+        given = {
+            name: value for name, value in arguments_of(node).items() if conversion or name not in _IGNORED
+        }
         by_name = {argument.name for argument in node.target._schema.arguments if argument.kwarg_only}
         args = [value for name, value in given.items() if name not in by_name]
         kwargs = {name: value for name, value in given.items() if name in by_name}
     args, kwargs = _read(args, values), {name: _read(value, values) for name, value in kwargs.items()}
+    if conversion:
+        return call_conversion(conversion, node, args, kwargs)
+    row = find_row(node.target)
+    assert row is not None
     result = row.function(*([context] if row.takes_context else []), *args, **kwargs)
     return cast(result, args[0].dtype) if is_in_place(node.target) else result
 
@@ -158,4 +176,6 @@ def _read(argument: Any, values: dict[Any, Any]) -> Any:
         return tuple([_read(item, values) for item in argument])
     if isinstance(argument, torch.dtype):
         return as_dtype(argument)
+    if isinstance(argument, torch.device):
+        return str(argument)
     return values[argument] if isinstance(argument, torch.fx.Node) else argument

@@ -6,8 +6,8 @@ from typing import Any
 import torch
 from torch.export.graph_signature import OutputKind
 
+from vinea._importers.torch.custom import is_convertible, is_custom, snippet
 from vinea._importers.torch.locations import line_of, module_of, own_name
-from vinea._importers.torch.rows import find_row
 from vinea._importers.torch.rows.table import arguments_of, calls_in
 from vinea.errors import UnsupportedError
 
@@ -51,7 +51,7 @@ def refuse_missing_operators(program: Any) -> None:
     """Raise one error for all the operators that have no row."""
     missing: dict[str, list[Any]] = {}
     for node in calls_in(program.graph_module):
-        if find_row(node.target) is None:
+        if not is_convertible(node.target):
             missing.setdefault(_name_of(node), []).append(node)
     if missing:
         lines = [
@@ -59,8 +59,34 @@ def refuse_missing_operators(program: Any) -> None:
             for name, nodes in sorted(missing.items())
         ]
         count = "an operator" if len(missing) == 1 else f"{len(missing)} operators"
-        advice = "Write those parts with other operators, or export the parts of the model around them."
+        advice = _advice([nodes[0].target for _, nodes in sorted(missing.items())])
         raise UnsupportedError("\n".join([f"the model uses {count} that Vinea lacks:", *lines, advice]))
+
+
+def refuse_custom_writes(program: Any) -> None:
+    """Refuse a custom operator that writes to an argument, before PyTorch hides it in one of its own."""
+    for node in calls_in(program.graph_module):
+        target = node.target
+        if is_custom(target) and target._schema.is_mutable and not target._can_decompose():
+            written = [repr(argument.name) for argument in target._schema.arguments if argument.is_write]
+            raise UnsupportedError(
+                f"the operator {_name_of(node)}, in {_place(node)}, writes to its argument {', '.join(written)}. "
+                "vn.conversion takes only operators that return their results; wrap it in one that does."
+            )
+
+
+def _advice(targets: Sequence[Any]) -> str:
+    advice = "Write those parts with other operators, or export the parts of the model around them."
+    candidates = [
+        target
+        for target in sorted(targets, key=lambda target: not is_custom(target))
+        if isinstance(target, torch._ops.OpOverload)
+        and not target._schema.is_mutable
+        and torch.Tag.nondeterministic_seeded not in target.tags
+    ]
+    if not candidates:
+        return advice
+    return f"{advice} Or say how an operator converts, before you export:\n{snippet(candidates[0])}"
 
 
 def _training_habit(node: Any) -> str | None:

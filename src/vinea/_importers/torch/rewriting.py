@@ -7,7 +7,8 @@ from typing import Any
 import torch
 
 from vinea._importers.torch import refusals
-from vinea._importers.torch.rows import find_row, is_in_place
+from vinea._importers.torch.custom import is_convertible, is_custom
+from vinea._importers.torch.rows import is_in_place
 from vinea._importers.torch.rows.table import calls_in, storage_of
 
 _COPY_IF_NEEDED = ("contiguous", "flatten", "ravel", "reshape", "reshape_as")
@@ -16,6 +17,7 @@ _COPY_IF_NEEDED = ("contiguous", "flatten", "ravel", "reshape", "reshape_as")
 def prepared(program: Any, input_names: Sequence[str]) -> Any:
     """Return the program ready to interpret, or refuse it."""
     refusals.refuse_training(program)
+    refusals.refuse_custom_writes(program)
     # Rewriting costs as much as the capture, and most models need none.
     if not _is_readable(program):
         program = _rewritten(program)
@@ -43,7 +45,7 @@ def writes_to_a_possible_view(program: Any) -> bool:
 
 
 def _rewritten(program: Any) -> Any:
-    tables = list(_decompositions())
+    tables = list(_decompositions(program))
     for table in tables[:-1]:
         try:
             return program.run_decompositions(dict(table))
@@ -63,11 +65,16 @@ def _known_decompositions() -> tuple[dict[Any, Any], dict[Any, Any]]:
     return torch.export.default_decompositions().materialize(), others
 
 
-def _decompositions() -> Iterator[dict[Any, Any]]:
+def _decompositions(program: Any) -> Iterator[dict[Any, Any]]:
     """Yield PyTorch's decompositions for the operators without a row: all, the usual ones, and none."""
     usual, others = _known_decompositions()
+    if any(
+        is_custom(node.target) and node.target._can_decompose() for node in calls_in(program.graph_module)
+    ):
+        # It is written in other operators, and may be newer than the known tables.
+        usual = torch.export.default_decompositions().materialize()
     for table in (others | usual, usual, {}):
-        yield {operator: function for operator, function in table.items() if find_row(operator) is None}
+        yield {operator: function for operator, function in table.items() if not is_convertible(operator)}
 
 
 def _is_readable(program: Any) -> bool:
@@ -90,6 +97,6 @@ def _is_readable(program: Any) -> bool:
         )
 
     return all(
-        find_row(node.target) is not None and (not is_in_place(node.target) or is_last_use(node))
+        is_convertible(node.target) and (not is_in_place(node.target) or is_last_use(node))
         for node in calls_in(program.graph_module)
     )

@@ -4,6 +4,8 @@ A row receives the operator's arguments as its schema has them, defaults include
 lists as tuples, and dtypes as Vinea's. Arguments about devices and layouts are left out.
 """
 
+import contextlib
+import functools
 from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple, TypeVar
 
@@ -97,5 +99,19 @@ def storage_of(value: Any) -> int | None:
 
 
 def _default(argument: Any) -> Any:
-    # A schema gives a default dtype as its number, and the only one that it ever gives is int64.
-    return torch.int64 if argument.name == "dtype" and argument.default_value == 4 else argument.default_value
+    default = argument.default_value
+    # A schema gives a default dtype as its number.
+    if isinstance(default, int) and "ScalarType" in str(argument.real_type):
+        return _dtypes_by_number()[default]
+    return default
+
+
+@functools.cache
+def _dtypes_by_number() -> dict[int, Any]:
+    known = [value for value in vars(torch).values() if isinstance(value, torch.dtype)]
+    schemas = {dtype: f"f(ScalarType d={str(dtype).removeprefix('torch.')}) -> ()" for dtype in known}
+    found = {}
+    for dtype, schema in schemas.items():
+        with contextlib.suppress(RuntimeError, IndexError):
+            found[torch._C.parse_schema(schema).arguments[0].default_value] = dtype
+    return found
