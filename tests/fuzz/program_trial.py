@@ -86,6 +86,12 @@ class Trial:
             assert self._expected(self.sizes, everything=True) is None, f"it is valid at {self.sizes}"
             self.verdict, self.sizes = "refused", self.sketch.points[0]
             return error.suggested and self.sketch.export(error.suggested)
+        except vn.ShapeError:
+            # Both sides of a branch on data are traced, so one that can run at no size is refused.
+            if any(self._expected(sizes, everything=True) for sizes in self.sketch.points):
+                raise
+            self.verdict = "refused"
+            return None
 
     def _expected(self, sizes, everything=False):
         try:

@@ -88,3 +88,16 @@ def test_a_file_whose_check_has_a_number_for_a_message(tmp_path):
     path.write_bytes(with_program(path.read_bytes(), program))
     with pytest.raises(vn.FormatError, match="must be a tuple of text"):
         vn.load(path)
+
+
+def test_an_index_beside_an_empty_one_is_never_used(backend):
+    x, rows = np.ones((2, 3), "float32"), np.zeros(0, "int64")
+    a = vn.asarray(x, backend=backend)
+    assert a[rows, [7]].shape == x[rows, [7]].shape
+    assert a[[False, False], [7]].shape == x[[False, False], [7]].shape
+    assert vn.to_numpy(vn.at(a)[rows, [7]].set(5.0)).tolist() == x.tolist()
+    for index in [([0], [7]), (rows, np.array(7))]:
+        with pytest.raises(IndexError, match="index 7 is out of"):
+            x[index]
+        with pytest.raises(IndexError, match="index 7 is out of range for axis 1"):
+            a[index]

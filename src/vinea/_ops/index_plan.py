@@ -10,7 +10,6 @@ from vinea._core.registry import backend_of
 from vinea._core.spec import product, show_shape
 from vinea._core.wrapper import Wrapper, unwrap
 from vinea._ops.casting import cast
-from vinea._ops.checks import checked_indices
 from vinea._ops.conversion import asarray
 from vinea._ops.rules import is_empty
 from vinea._ops.shaping import flat
@@ -29,7 +28,9 @@ class Pick(NamedTuple):
     flipped: bool = False
     #: An integer picked one element, and the axis goes.
     dropped: bool = False
+    #: Integers in it are not yet checked, since only those that survive broadcasting count.
     array: Any = None
+    axis: int = 0
 
 
 class Plan(NamedTuple):
@@ -150,11 +151,7 @@ def _slice(item: slice, size: Size) -> Pick:
 
 def _lookup(array: Any, sizes: tuple[Size, ...], axis: int) -> Pick:
     if array.dtype is not dtypes.bool_:
-        try:
-            return Pick(sizes[0], 0, sizes[0], array=checked_indices(array, sizes[0], f"axis {axis}"))
-        except IndexingError as error:
-            # Without the name of the op that checked, which the user never called.
-            raise IndexingError(getattr(error, "_reason", str(error))) from None
+        return Pick(sizes[0], 0, sizes[0], array=array, axis=axis)
     for own, size in zip(array.shape, sizes, strict=True):
         require(
             # The standard lets an empty axis of a mask stand against any size.
@@ -165,4 +162,4 @@ def _lookup(array: Any, sizes: tuple[Size, ...], axis: int) -> Pick:
             IndexingError,
         )
     chosen = cast(flat(array), dtypes.int64) if is_empty(array) else flat(array)
-    return Pick(product(sizes), 0, product(sizes), array=chosen)
+    return Pick(product(sizes), 0, product(sizes), array=chosen, axis=axis)

@@ -14,6 +14,7 @@ from vinea._core.spec import product
 from vinea._core.wrapper import View, unwrap, wrap
 from vinea._ops import arithmetic
 from vinea._ops.casting import cast, copy
+from vinea._ops.checks import checked_indices
 from vinea._ops.comparison import where
 from vinea._ops.conversion import asarray
 from vinea._ops.creation import full
@@ -22,7 +23,7 @@ from vinea._ops.index_plan import Pick, Plan, plan_index
 from vinea._ops.rules import broadcast_shapes, replaced
 from vinea._ops.shaping import along, flat, moveaxis, permuted, stretched, with_shape
 from vinea._ops.slicing import flip, narrow, update_slice
-from vinea._shapes import Size, SymInt, same_size
+from vinea._shapes import Size, SymInt, proved, same_size
 from vinea.errors import DTypeError, IndexingError, ShapeError
 
 _COMBINE = {
@@ -197,18 +198,32 @@ def _positions(picks: Sequence[Pick]) -> Any:
     arrays = [
         true_positions(pick.array) if pick.array.dtype is dtypes.bool_ else pick.array for pick in picks
     ]
-    if len(arrays) == 1:
-        return arrays[0]
     try:
-        broadcast_shapes(*[array.shape for array in arrays])
+        shape = broadcast_shapes(*[array.shape for array in arrays])
     except ShapeError as error:
         raise IndexingError(f"the arrays in an index must broadcast together, but {error}") from None
+    arrays = [
+        array if pick.array.dtype is dtypes.bool_ else _checked(array, pick, shape)
+        for array, pick in zip(arrays, picks, strict=True)
+    ]
+    if len(arrays) == 1:
+        return arrays[0]
     positions, valid = 0, True
     for array, pick in zip(arrays, picks, strict=True):
         positions = positions * pick.size + array
         valid = valid & (array >= 0) & (array < pick.size)
     # Under a compiler, one index out of range must not land on another element.
     return where(valid, positions, -1)
+
+
+def _checked(array: Any, pick: Pick, shape: Sequence[Size]) -> Any:
+    """As in NumPy, an index that broadcasts against an empty one is never used, so it may be out of range."""
+    used = stretched(array, shape) if array.ndim and not proved(product(shape) > 0) else array
+    try:
+        return checked_indices(used, pick.size, f"axis {pick.axis}")
+    except IndexingError as error:
+        # Without the name of the op that checked, which the user never called.
+        raise IndexingError(getattr(error, "_reason", str(error))) from None
 
 
 def _spread(value: Any, shape: Sequence[Size]) -> Any:
