@@ -46,6 +46,15 @@ def _broadcasting(function: Callable[[Tensor, Tensor], Tensor]) -> Callable[[Ten
     return run
 
 
+def _round_to_even(x: Tensor) -> Tensor:
+    """For Paddle 3.0, which only rounds halves away from zero."""
+    half = constant(0.5, x)
+    is_tie = native.greater_equal(native.abs(native.subtract(native.round(x), x)), half)
+    return select(is_tie, native.divide(native.round(native.multiply(x, half)), half), native.round(x))
+
+
+_rint = getattr(native, "rint", _round_to_even)
+
 kernel(arithmetic.add, via=VIA_FLOAT32, validates=True)(_broadcasting(native.add))
 kernel(arithmetic.multiply, via=VIA_32_BITS_OR_BOOL, validates=True)(_broadcasting(native.multiply))
 kernel(arithmetic.subtract, via=VIA_32_BITS, validates=True)(_broadcasting(native.subtract))
@@ -77,10 +86,10 @@ kernels(
         arithmetic.square: native.square,
         arithmetic.reciprocal: native.reciprocal,
         rounding.round_down: native.floor,
-        rounding.round_even: native.rint,
+        rounding.round_even: _rint,
         rounding.floor: native.floor,
         rounding.ceil: native.ceil,
-        rounding.round: native.rint,
+        rounding.round: _rint,
     },
     dtypes=REAL_FLOATING,
     via=VIA_FLOAT32,

@@ -162,5 +162,6 @@ def lgamma(x: Tensor) -> Tensor:
 @any_rank
 @in_float32
 def digamma(x: Tensor) -> Tensor:
-    negative_zero = tf.equal(x, 0) & (bits_of(x) < 0)
-    return tf.where(negative_zero, constant(math.inf, x), raw.Digamma(x=x))
+    # TensorFlow gives NaN for -0.0, and in 2.18 for 0.0 too.
+    pole = tf.where(bits_of(x) < 0, constant(math.inf, x), constant(-math.inf, x))
+    return tf.where(tf.equal(x, 0), pole, raw.Digamma(x=x))

@@ -32,7 +32,6 @@ _EVERY_DTYPE: dict[Any, Any] = {
     comparison.isinf: torch.isinf,
     comparison.isfinite: torch.isfinite,
     comparison.signbit: torch.signbit,
-    comparison.where: torch.where,
     complex_numbers.make_complex: torch.complex,
     complex_numbers.real_part: torch.real,
     complex_numbers.imag_part: torch.imag,
@@ -97,6 +96,7 @@ _COMPOSITES: dict[Any, Any] = {
 }
 
 kernels(_EVERY_DTYPE, validates=True)
+kernel(comparison.where, dtypes=COMPUTED, via=VIA_SIGNED, validates=True)(torch.where)
 kernels(_ROUNDED_ONCE, via=VIA_FLOAT32, validates=True)
 kernels(_REAL_FLOATING, dtypes=REAL_FLOATING, validates=True)
 kernels(_WRAPPING, via=VIA_SIGNED, validates=True)

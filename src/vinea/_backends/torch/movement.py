@@ -62,6 +62,10 @@ def _only_adds(x: Any, widths: Any, value: Any) -> Any:
 
 @kernel(slicing.pad_constant, dtypes=COMPUTED, when=_only_adds)
 def pad_constant(x: Tensor, widths: tuple[tuple[int, int], ...], value: Any) -> Tensor:
+    if x.numel() == 0:
+        # PyTorch 2.8 refuses a result with an empty axis.
+        sizes = [size + before + after for size, (before, after) in zip(x.shape, widths, strict=True)]
+        return x.new_full(sizes, storable(value, x.dtype))
     from_last_axis = [width for pair in widths[::-1] for width in pair]
     return torch.constant_pad_nd(x, from_last_axis, storable(value, x.dtype))
 
