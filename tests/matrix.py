@@ -3,10 +3,12 @@
     python -m tests.matrix                       # every row
     python -m tests.matrix numpy-old jax-old     # these rows; the others stay as they are
     python -m tests.matrix --full                # every sample in every dtype and way
+    python -m tests.matrix jax-old --ops add,sum # only these ops, leaving the table alone
 
 Results are compared with the ops' independent references, as in tests/ops.
 """
 
+import argparse
 import itertools
 import shutil
 import subprocess
@@ -77,7 +79,7 @@ def check_case(worker, case, way):
             outcome
         )
     else:
-        assert "values" in outcome, outcome
+        assert "values" in outcome, outcome.get("error", {}).get("message", outcome)
         check_results(case, list(outcome["values"].values()), "numpy")
 
 
@@ -106,24 +108,22 @@ def write_row(row, line):
     PAGE.write_text(before + HEAD + "".join(lines[name] for name in ROWS if name in lines) + after)
 
 
-def main(rows, full):
+def main(rows, full, only):
     if unknown := [row for row in rows if row not in ROWS]:
         sys.exit(f"there is no row {unknown[0]!r}; the rows are {', '.join(ROWS)}")
-    passed = True
+    passed, names = True, only.split(",") if only else op_names()
     for row in rows:
         print(f"{row}: {ROWS[row]}", flush=True)
         try:
             with worker_for(row) as worker:
-                count, failures = run_ops(worker, op_names(), full)
+                count, failures = run_ops(worker, names, full)
         except (vn.BackendError, subprocess.CalledProcessError) as error:
             print(error, flush=True)
             passed = False
             continue
         failed = sorted({failure.split()[0] for failure in failures})
         result = (
-            f"{len(failures)} calls fail, in {', '.join(failed)}"
-            if failed
-            else f"all {len(op_names())} ops pass"
+            f"{len(failures)} calls fail, in {', '.join(failed)}" if failed else f"all {len(names)} ops pass"
         )
         facts = worker._facts
         cells = [
@@ -135,11 +135,16 @@ def main(rows, full):
             result,
         ]
         print(line := f"| {' | '.join(cells)} |", flush=True)
-        write_row(row, line)
+        if not only:
+            write_row(row, line)
         passed = passed and not failures
     return 0 if passed else 1
 
 
 if __name__ == "__main__":
-    named = [argument for argument in sys.argv[1:] if argument != "--full"]
-    sys.exit(main(named or list(ROWS), "--full" in sys.argv))
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("rows", nargs="*")
+    parser.add_argument("--full", action="store_true")
+    parser.add_argument("--ops")
+    options = parser.parse_args()
+    sys.exit(main(options.rows or list(ROWS), options.full, options.ops))
