@@ -8,44 +8,14 @@ import numpy as np
 import pytest
 
 import vinea as vn
+from tests.support.checkpoints import tiny
 from vinea._cli.ranges import Ranges
 from vinea._importers.huggingface import example_inputs, load_model
-
-TEXT = {"vocab_size": 40, "hidden_size": 8, "num_hidden_layers": 1, "num_attention_heads": 2}
-ENCODER = TEXT | {"intermediate_size": 12, "max_position_embeddings": 20}
-CONFIGS = {
-    "BertForSequenceClassification": ENCODER,
-    "BertModel": ENCODER,
-    "RobertaForMaskedLM": ENCODER | {"type_vocab_size": 1},
-    "GPT2LMHeadModel": TEXT | {"n_positions": 16},
-    "T5ForConditionalGeneration": {
-        "vocab_size": 40,
-        "d_model": 8,
-        "d_kv": 4,
-        "d_ff": 12,
-        "num_layers": 1,
-        "num_heads": 2,
-    },
-    "ResNetForImageClassification": {
-        "embedding_size": 4,
-        "hidden_sizes": [8],
-        "depths": [1],
-        "num_channels": 1,
-    },
-    "ViTModel": ENCODER | {"image_size": 8, "patch_size": 4},
-    "Wav2Vec2Model": ENCODER
-    | {"conv_dim": [4], "conv_stride": [2], "conv_kernel": [2], "num_conv_pos_embedding_groups": 2},
-}
 
 
 def checkpoint(architecture, **changes):
     """Save a model in the folder `tiny`, with `changes` made to its config afterwards."""
-    import torch
-    import transformers
-
-    torch.manual_seed(0)
-    kind = getattr(transformers, architecture)
-    model = kind(kind.config_class(**CONFIGS[architecture])).eval()
+    model = tiny(architecture)
     model.save_pretrained("tiny")
     config = Path("tiny/config.json")
     config.write_text(json.dumps(json.loads(config.read_text()) | changes))
@@ -62,7 +32,7 @@ def checkpoint(architecture, **changes):
             "input_ids attention_mask decoder_input_ids",
             {"length": None, "decoder_length": None},
         ),
-        ("ResNetForImageClassification", "pixel_values", {}),
+        ("ResNetForImageClassification", "pixel_values", {"height": 4096, "width": 4096}),
     ],
 )
 def test_each_kind_of_task(vinea, tmp_path, architecture, inputs, limits):
@@ -81,7 +51,7 @@ def test_each_kind_of_task(vinea, tmp_path, architecture, inputs, limits):
         "attention_mask": (np.arange(16) < [[16], [1], [9]]).astype(np.int64),
         "token_type_ids": generator.integers(0, 2, (3, 16)),
         "decoder_input_ids": generator.integers(0, 40, (3, 2)),
-        "pixel_values": generator.standard_normal((3, 1, 224, 224), np.float32),
+        "pixel_values": generator.standard_normal((3, 1, 45, 38), np.float32),
     }
     arrays = {name: arrays[name] for name in inputs.split()}
     np.savez("in.npz", **arrays)
@@ -98,7 +68,7 @@ def test_positions_that_start_after_the_padding_row(vinea):
 
     checkpoint("RobertaForMaskedLM")
     model = load_model("tiny")
-    kwargs, shapes = example_inputs(model, Ranges().adjust)
+    kwargs, shapes = example_inputs(model, Ranges().adjust).finished()
     assert list(kwargs) == ["input_ids", "attention_mask"] and shapes["input_ids"][1].max == 18
     assert kwargs["attention_mask"][0].all() and not kwargs["attention_mask"][1].all()
     model(torch.full((1, 18), 5))
@@ -108,12 +78,12 @@ def test_positions_that_start_after_the_padding_row(vinea):
 
 def test_examples_follow_the_ranges_that_are_asked_for(vinea):
     checkpoint("BertModel", architectures=None)
-    kwargs, shapes = example_inputs(load_model("tiny"), Ranges(["batch=1", "length=14:18"]).adjust)
+    kwargs, shapes = example_inputs(load_model("tiny"), Ranges(["batch=1", "length=14:18"]).adjust).finished()
     assert kwargs["input_ids"].shape == (1, 14) and repr(shapes["input_ids"]) == repr(
         {1: vn.Dim("length", min=14, max=18)}
     )
     checkpoint("ViTModel")
-    kwargs, shapes = example_inputs(load_model("tiny"), Ranges(["width=12"]).adjust)
+    kwargs, shapes = example_inputs(load_model("tiny"), Ranges(["width=12"]).adjust).finished()
     assert kwargs["pixel_values"].shape == (2, 3, 8, 12) and list(shapes["pixel_values"]) == [0]
 
 
@@ -125,7 +95,7 @@ def test_examples_follow_the_ranges_that_are_asked_for(vinea):
         ("BertModel", {"model_type": "own", "auto_map": {"AutoConfig": "own.Config"}}, "never runs"),
         ("BertModel", {"model_type": "unheard_of"}, "cannot load the model 'tiny'"),
         ("BertModel", {"hidden_size": 16}, "cannot load the model 'tiny'"),
-        ("Wav2Vec2Model", {}, "takes input_values"),
+        ("PatchTSTModel", {}, "takes past_values"),
     ],
 )
 def test_checkpoints_that_are_refused(vinea, architecture, changes, message):

@@ -57,16 +57,27 @@ def convert(
         list[str] | None,
         typer.Option("--dim", metavar="NAME=MIN:MAX", help="Change a dim's range, or fix it with NAME=SIZE."),
     ] = None,
+    cached: Annotated[
+        bool, typer.Option("--cache", help="Export a step of text generation, with a key-value cache.")
+    ] = False,
+    capacity: Annotated[
+        int | None,
+        typer.Option("--capacity", metavar="N", min=1, help="As --cache, but with fixed room for N tokens."),
+    ] = None,
     no_verify: Annotated[bool, typer.Option("--no-verify", help="Write the file without comparing.")] = False,
     as_json: AsJson = False,
 ) -> int:
     """Export a model, verify it, and write a .vinea file."""
+    from vinea._cli.checkpoints import Cache
     from vinea._cli.convert import convert_model
 
     if no_verify and backends:
         raise typer.BadParameter("--backend names where to verify, so it cannot go with --no-verify")
     chosen = [] if no_verify else backends or ["numpy"]
-    return _finish(lambda progress: convert_model(source, output, chosen, dims or [], progress), as_json)
+    cache = Cache(capacity) if cached or capacity else None
+    return _finish(
+        lambda progress: convert_model(source, output, chosen, dims or [], cache, progress), as_json
+    )
 
 
 @app.command()

@@ -1,7 +1,7 @@
 """`--dim`: the user's changes to the ranges of dims."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 from vinea._core.nest import map_nest
@@ -27,6 +27,12 @@ class Ranges:
                 raise ArgumentError(f"--dim names {match['name']} twice")
             low, high = (match["size"] or match[end] for end in ("min", "max"))
             self._changes[match["name"]] = (int(low) if low else None, int(high) if high else None)
+
+    def names(self, name: str) -> bool:
+        return name in self._changes
+
+    def fix(self, sizes: Mapping[str, int]) -> None:
+        self._changes |= {name: (size, size) for name, size in sizes.items()}
 
     def adjust(self, dim: Dim) -> Dim:
         self._seen.add(dim.name)

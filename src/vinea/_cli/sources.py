@@ -38,20 +38,16 @@ def short_name(reference: str) -> str:
     return script[0].stem if script else huggingface.model_name(reference).rpartition("/")[2]
 
 
-def open_source(reference: str, ranges: Ranges, progress: Progress) -> tuple[Source, Example]:
-    """Load a model with its example, whose dims have the ranges that the user wants."""
+def open_source(reference: str, ranges: Ranges, progress: Progress) -> tuple[Source, Example] | None:
+    """Load a model that brings its own example, with the ranges that the user wants. A checkpoint gives None."""
     progress.step(f"Loading {reference}")
     if script := _script(reference):
         example = _run_script(*script)
-        source = source_for(example.model, example.args, example.kwargs, example.source)
-        declared = source.dynamic_shapes() if example.dynamic_shapes is None else example.dynamic_shapes
-        shapes = ranges.adjust_all(declared, source.as_size)
-        example = replace(example, dynamic_shapes=shapes)
     else:
-        name, model = huggingface.model_name(reference), huggingface.load_model(reference)
-        example = Example(model, (), *huggingface.example_inputs(model, ranges.adjust))
-        source = source_for(model, (), example.kwargs)
-        source.name = name
+        return None
+    source = source_for(example.model, example.args, example.kwargs, example.source)
+    declared = source.dynamic_shapes() if example.dynamic_shapes is None else example.dynamic_shapes
+    example = replace(example, dynamic_shapes=ranges.adjust_all(declared, source.as_size))
     ranges.require_used()
     return source, example
 

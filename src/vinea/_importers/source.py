@@ -81,6 +81,17 @@ class VineaSource(Source):
             return to_numpy(self._function(*args, **kwargs))
 
 
+def without_cache_objects(
+    model: Any, args: tuple[Any, ...], kwargs: dict[str, Any]
+) -> tuple[tuple[Any, ...], dict[str, Any]]:
+    """Return an example in which each of Hugging Face's caches is a plain nest of arrays."""
+    if "transformers.cache_utils" not in sys.modules or "torch" not in sys.modules:
+        return args, kwargs
+    from vinea._importers.torch.cache_examples import plain_example
+
+    return plain_example(model, args, kwargs)
+
+
 def source_for(
     model: Any, args: tuple[Any, ...], kwargs: dict[str, Any], source: str | None = None
 ) -> Source:

@@ -1,6 +1,6 @@
 """`vn.export`: trace a model, and accept it only if it is right at every size that its dims allow."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -17,7 +17,7 @@ from vinea._graph.graph import Graph
 from vinea._graph.passes.dead_code import remove_dead_code
 from vinea._graph.printing import as_text
 from vinea._graph.tracer import TRACER, Builder, noting_limits, user_line
-from vinea._importers.source import Source, source_for
+from vinea._importers.source import Source, source_for, without_cache_objects
 from vinea._ops.conversion import to_numpy
 from vinea._program.contents import Contents
 from vinea._program.dynamic_shapes import Shapes, read_dynamic_shapes, write_dynamic_shapes
@@ -81,12 +81,18 @@ def example_arguments(model: Any, args: Any, kwargs: Any) -> tuple[tuple[Any, ..
         raise ArgumentError("args must be a tuple of example arguments, and kwargs a dict of them or None")
     if not args and not kwargs and type(model).__name__ == "ExportedProgram" and model.example_inputs:
         args, kwargs = model.example_inputs
-    return tuple(args), dict(kwargs or {})
+    return without_cache_objects(model, tuple(args), dict(kwargs or {}))
 
 
 def export_source(
-    source: Source, args: tuple[Any, ...], kwargs: dict[str, Any], dynamic_shapes: Any
+    source: Source,
+    args: tuple[Any, ...],
+    kwargs: dict[str, Any],
+    dynamic_shapes: Any,
+    tentative: Collection[str] = (),
+    checks: Sequence[Guard] = (),
 ) -> Program:
+    """Export a source. The dims named in `tentative` may narrow, and `checks` are made on each call."""
     signature, found = Signature.of(source.signature(), args, kwargs)
     examples = [None if isinstance(leaf, Spec) else np.array(to_numpy(leaf)) for _, leaf in found]
     specs = [
@@ -95,11 +101,12 @@ def export_source(
     ]
     own = source.dynamic_shapes() if dynamic_shapes is None else None
     shapes, automatic = read_dynamic_shapes(own or dynamic_shapes, signature, specs, source.as_size)
-    exporter = _Exporter(source, signature, specs)
+    exporter = _Exporter(source, signature, specs, checks)
     trace = exporter.trace(shapes)
     if own:
         # The caller promised nothing about these dims, so they may narrow.
         automatic = list(trace.inputs.dims)
+    automatic += [dim for dim in trace.inputs.dims if dim.name in tentative]
     if trace.env.violations:
         fixed, fix = exporter.search(trace, automatic)
         if fixed is None or not fix.keys() <= {dim.name for dim in automatic}:
@@ -111,13 +118,12 @@ def export_source(
             raise refusal(trace.env.violations, describe_fix(fix, trace.inputs.dims), suggested)
         trace = fixed
     ranges = tuple(map(_range_of, examples))
-    checks = tuple(_without_folders(check) for check in trace.env.checks)
     contents = Contents(
         source.name,
         trace.graph,
         signature,
         trace.results,
-        checks,
+        tuple(map(_without_folders, trace.env.checks)),
         trace.env.examples,
         ranges,
         tuple(examples),
@@ -143,6 +149,7 @@ class _Exporter:
     source: Source
     signature: Signature
     specs: Sequence[Spec]
+    checks: Sequence[Guard]
 
     def trace(self, shapes: Shapes) -> _Trace:
         names = [as_text(name) for name in self.signature.input_names()]
@@ -155,6 +162,8 @@ class _Exporter:
             reserved=[dim.name for dim in inputs.dims],
         )
         with env, builder, noting_limits() as limits:
+            for check in self.checks:
+                env.assume(check.condition, check.reason)
             arrays = [
                 wrap(builder.input(Spec(shape, spec.dtype)))
                 for shape, spec in zip(shapes, self.specs, strict=True)

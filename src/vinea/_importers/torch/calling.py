@@ -44,7 +44,8 @@ class Call:
 
     def __call__(self, tensors: Sequence[Any]) -> Any:
         args, kwargs = _with_classes(self.model.example, filled(self.template, tensors))
-        return plain(self.model.function(*args, **caches.with_cache_rule(self.model.function, args, kwargs)))
+        args, kwargs = caches.with_cache_rule(self.model.function, args, kwargs)
+        return plain(self.model.function(*args, **kwargs))
 
     def run(self, arrays: Sequence[NumpyArray]) -> Any:
         """Run the model itself on copies of NumPy arrays, and return NumPy arrays."""
