@@ -28,7 +28,7 @@ _upload = jax.jit(lambda value: value)
 def _element(x: jax.Array, position: jax.Array) -> jax.Array:
     """The position is an operand, so that a loop compiles once."""
     starts = [jax.lax.index_in_dim(position, axis, keepdims=False) for axis in range(x.ndim)]
-    return jax.lax.dynamic_slice(x, starts, (1,) * x.ndim, allow_negative_indices=False).reshape(())
+    return jax.lax.dynamic_slice(x, starts, (1,) * x.ndim).reshape(())
 
 
 def values_of(x: jax.Array) -> jax.Array | None:

@@ -69,13 +69,13 @@ def _strided(x: jax.Array, start: int, stop: int, step: int, axis: int) -> jax.A
 @fused("size", "axis")
 def _window(x: jax.Array, start: jax.Array, size: int, axis: int) -> jax.Array:
     """The start is an operand, so that a loop over rows compiles once."""
-    return lax.dynamic_slice_in_dim(x, start, size, axis, allow_negative_indices=False)
+    return lax.dynamic_slice_in_dim(x, start, size, axis)
 
 
 @kernel(slicing.update_slice, when=lambda x, update, axis, start, step: step == 1)
 @fused("axis", "step")
 def update_slice(x: jax.Array, update: jax.Array, axis: int, start: jax.Array, step: int) -> jax.Array:
-    return lax.dynamic_update_slice_in_dim(x, update, start, axis, allow_negative_indices=False)
+    return lax.dynamic_update_slice_in_dim(x, update, start, axis)
 
 
 @kernel(slicing.flip, validates=True)

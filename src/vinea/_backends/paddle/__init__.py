@@ -4,7 +4,7 @@
 from vinea._backends.paddle import process  # noqa: F401
 
 # isort: split
-from vinea._backends.paddle import (  # noqa: F401  # noqa: F401
+from vinea._backends.paddle import (  # noqa: F401
     complex_functions,
     elementwise,
     extras,
@@ -25,6 +25,10 @@ from vinea._backends.paddle import (  # noqa: F401  # noqa: F401
     transcendental,
     views,
 )
+
+# isort: split
+# Last, since it changes the kernels above.
+from vinea._backends.paddle import version_3_0  # noqa: F401
 from vinea._backends.paddle.backend import BACKEND
 
 __all__ = ["BACKEND"]

@@ -19,7 +19,7 @@ from vinea._core.kernel import KernelTable
 from vinea._core.spec import Spec
 from vinea.errors import DTypeError
 
-# Paddle's dtypes are singletons, and slow to hash.
+# Paddle's dtypes are slow to hash, and after version 3.0 they are singletons.
 _BY_IDENTITY = {id(stored): dtype for dtype, stored in TO_PADDLE.items()}
 
 

@@ -9,7 +9,7 @@ from vinea._backends.paddle import transcendental as real_functions
 from vinea._backends.paddle.backend import kernel
 from vinea._backends.paddle.elementwise import equal, equal_complex, unit_signs
 from vinea._backends.paddle.tangents import attached
-from vinea._backends.paddle.tensors import Tensor, aligned, constant, may_hold, select
+from vinea._backends.paddle.tensors import IS_3_0, Tensor, aligned, constant, may_hold, select
 from vinea._core.dtypes import COMPLEX
 from vinea._ops import arithmetic, transcendental
 
@@ -100,7 +100,13 @@ def _power(base: Tensor, exponent: Tensor) -> Tensor:
     # Paddle takes exp(x2 * log(x1)), which loses digits in single precision and makes 0 ** 0 NaN.
     zero = constant(0, base)
     trivial = native.bitwise_and(equal_complex(base, zero), equal_complex(exponent, zero))
-    return native.elementwise_pow(select(trivial, constant(1, base), base), exponent)
+    base = select(trivial, constant(1, base), base)
+    if not IS_3_0:
+        return native.elementwise_pow(base, exponent)
+    vanishes = native.bitwise_and(
+        equal_complex(base, zero), native.greater_than(native.real(exponent), native.real(zero))
+    )
+    return select(vanishes, zero, exp(native.multiply(exponent, native.log(base))))
 
 
 @kernel(arithmetic.pow, dtypes=COMPLEX)

@@ -8,11 +8,13 @@ from paddle import _C_ops as native
 
 from vinea._backends.paddle.backend import BACKEND, kernel, kernels
 from vinea._backends.paddle.tensors import (
+    IS_3_0,
     LARGE,
     TO_PADDLE,
     VIA_32_BITS,
     Tensor,
     aligned,
+    by_parts,
     constant,
     select,
 )
@@ -49,18 +51,29 @@ def _broadcasting(function: Callable[[Tensor, Tensor], Tensor]) -> Callable[[Ten
 def _round_to_even(x: Tensor) -> Tensor:
     """For Paddle 3.0, which only rounds halves away from zero."""
     half = constant(0.5, x)
-    is_tie = native.greater_equal(native.abs(native.subtract(native.round(x), x)), half)
-    return select(is_tie, native.divide(native.round(native.multiply(x, half)), half), native.round(x))
+    away = native.round(x, 0)
+    is_tie = native.greater_equal(native.abs(native.subtract(away, x)), half)
+    return select(is_tie, native.divide(native.round(native.multiply(x, half), 0), half), away)
+
+
+def _keeping_nan(function: Callable[[Tensor, Tensor], Tensor]) -> Callable[[Tensor, Tensor], Tensor]:
+    """For Paddle 3.0, whose maximum and minimum drop a NaN in the first operand."""
+
+    def run(x1: Tensor, x2: Tensor) -> Tensor:
+        return select(native.isnan(x1), x1, function(x1, x2)) if x1.is_floating_point() else function(x1, x2)
+
+    return run
 
 
 _rint = getattr(native, "rint", _round_to_even)
+maximum, minimum = [_keeping_nan(pick) if IS_3_0 else pick for pick in (native.maximum, native.minimum)]
 
 kernel(arithmetic.add, via=VIA_FLOAT32, validates=True)(_broadcasting(native.add))
 kernel(arithmetic.multiply, via=VIA_32_BITS_OR_BOOL, validates=True)(_broadcasting(native.multiply))
 kernel(arithmetic.subtract, via=VIA_32_BITS, validates=True)(_broadcasting(native.subtract))
 kernel(arithmetic.divide, dtypes=REAL_FLOATING, via=VIA_FLOAT32, validates=True)(_broadcasting(native.divide))
 kernels({arithmetic.abs: native.abs}, via=VIA_32_BITS, validates=True)
-kernels({arithmetic.maximum: native.maximum, arithmetic.minimum: native.minimum}, via=VIA_32_BITS)
+kernels({arithmetic.maximum: maximum, arithmetic.minimum: minimum}, via=VIA_32_BITS)
 kernels(
     {
         comparison.less: native.less_than,
@@ -101,11 +114,6 @@ kernel(comparison.where, via=VIA_32_BITS_OR_BOOL, validates=True)(select)
 @kernel(complex_numbers.make_complex, validates=True)
 def make_complex(x1: Tensor, x2: Tensor) -> Tensor:
     return native.complex(*aligned(x1, x2))
-
-
-def by_parts(function: Callable[..., Tensor], *operands: Tensor) -> Tensor:
-    """Apply a function of real tensors to the real parts of complex ones, and to their imaginary parts."""
-    return native.complex(function(*map(native.real, operands)), function(*map(native.imag, operands)))
 
 
 @kernel(arithmetic.negative, via=VIA_32_BITS, validates=True)
@@ -193,4 +201,4 @@ def nextafter_half(x1: Tensor, x2: Tensor) -> Tensor:
 @kernel(casting.convert)
 def convert(x: Tensor, dtype: DType) -> Tensor:
     target = TO_PADDLE[BACKEND.narrow(dtype)]
-    return native.assign(x) if x.dtype is target else native.cast(x, target)
+    return native.assign(x) if x.dtype == target else native.cast(x, target)

@@ -48,7 +48,7 @@ def _ordered_integers(x: Tensor) -> Tensor:
         return native.cast(x, paddle.int64)
     x = x.detach()
     # Paddle's views misread anything but a whole contiguous array, which `abs` returns.
-    bits = native.view_dtype(native.abs(x), paddle.int32 if x.dtype is paddle.float32 else paddle.int64)
+    bits = native.view_dtype(native.abs(x), paddle.int32 if x.dtype == paddle.float32 else paddle.int64)
     signed = select(native.less_than(x, constant(0, x)), native.subtract(constant(0, bits), bits), bits)
     infinity = native.view_dtype(constant(float("inf"), x, [1]), bits.dtype)
     return native.cast(select(native.isnan(x), native.add(infinity, constant(1, bits)), signed), paddle.int64)

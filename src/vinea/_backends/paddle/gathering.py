@@ -7,12 +7,13 @@ import paddle
 from paddle import _C_ops as native
 
 from vinea._backends.paddle.backend import kernel
-from vinea._backends.paddle.elementwise import by_parts
+from vinea._backends.paddle.elementwise import maximum, minimum
 from vinea._backends.paddle.movement import slice_axis
 from vinea._backends.paddle.tensors import (
     VIA_32_BITS,
     Tensor,
     around,
+    by_parts,
     constant,
     may_hold,
     positions,
@@ -24,7 +25,7 @@ from vinea._core.dtypes import float32, float64, int32, int64
 from vinea._core.kernel import VIA_FLOAT32
 from vinea._ops import gathering
 
-_COMBINERS = {"multiply": native.multiply, "min": native.minimum, "max": native.maximum}
+_COMBINERS = {"multiply": native.multiply, "min": minimum, "max": maximum}
 
 
 @kernel(gathering.gather)
@@ -32,7 +33,7 @@ def gather(x: Tensor, indices: Tensor, axis: int) -> Tensor:
     shape = resized(x, axis, *indices.shape)
     if 0 in shape:
         return constant(0, x, shape)
-    if x.dtype is not paddle.float16:
+    if x.dtype != paddle.float16:
         return shaped(native.gather(x, native.reshape(indices, [-1]), axis), shape)
     # Paddle's gather has no float16. Moving the bits spares converting a whole table for a few rows.
     if x.stop_gradient:

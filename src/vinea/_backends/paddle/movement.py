@@ -48,7 +48,7 @@ def reshape(x: Tensor, shape: tuple[int, ...]) -> Tensor:
 
 @kernel(shaping.permute_dims)
 def permute_dims(x: Tensor, axes: tuple[int, ...]) -> Tensor:
-    if 2 < len(axes) <= SAFE_RANK and x.dtype is paddle.float32 and math.prod(x.shape) >= LARGE:
+    if 2 < len(axes) <= SAFE_RANK and x.dtype == paddle.float32 and math.prod(x.shape) >= LARGE:
         # Whatever reads a permuted view first copies it, up to 40 times more slowly than einsum does.
         letters = "abcdef"[: len(axes)]
         return native.einsum([x], f"{letters}->{''.join([letters[axis] for axis in axes])}")[0]

@@ -55,7 +55,7 @@ def scaled_dot_product_attention(
     zero, never = constant(0, query), constant(-math.inf, query)
     bias = None
     if mask is not None:
-        bias = select(mask, zero, never) if mask.dtype is paddle.bool else native.cast(mask, query.dtype)
+        bias = select(mask, zero, never) if mask.dtype == paddle.bool else native.cast(mask, query.dtype)
     if is_causal:
         future = native.triu(constant(-math.inf, query, scores.shape[2:]), 1)
         bias = future if bias is None else native.add(bias, future)

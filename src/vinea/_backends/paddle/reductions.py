@@ -54,9 +54,9 @@ def _reduce(
 
 def _widened(x: Tensor) -> Tensor:
     """Return single precision as double, and anything else as it is."""
-    if x.dtype is paddle.float32:
+    if x.dtype == paddle.float32:
         return native.cast(x, paddle.float64)
-    return native.cast(x, paddle.complex128) if x.dtype is paddle.complex64 else x
+    return native.cast(x, paddle.complex128) if x.dtype == paddle.complex64 else x
 
 
 def _total(x: Tensor) -> Tensor:

@@ -5,7 +5,7 @@ small tensors, and pass scalars through float32 or the default dtype.
 """
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, TypeAlias
 
 import paddle
@@ -29,6 +29,9 @@ TO_PADDLE: dict[DType, Any] = {
 #: Most of Paddle's operators take only 32 and 64 bits. These are `via` tables for the narrower dtypes.
 VIA_INT32 = dict.fromkeys((dtypes.bool_, dtypes.int8, dtypes.int16, dtypes.uint8), dtypes.int32)
 VIA_32_BITS = {**VIA_INT32, **VIA_FLOAT32}
+
+#: Paddle 3.0 lacks or gets wrong some operators. Most of the mending is in `version_3_0`.
+IS_3_0 = paddle.__version__.startswith("3.0.")
 
 #: Many operators, and more of their gradients, stop at this rank.
 SAFE_RANK = 6
@@ -91,7 +94,14 @@ def select(condition: Tensor, x1: Tensor, x2: Tensor) -> Tensor:
     """`where` with broadcasting, which Paddle's operator lacks."""
     if not condition.shape == x1.shape == x2.shape:
         condition, x1, x2 = aligned(condition, x1, x2)
+    if IS_3_0 and x1.is_complex():
+        return by_parts(lambda first, second: native.where(condition, first, second), x1, x2)
     return native.where(condition, x1, x2)
+
+
+def by_parts(function: Callable[..., Tensor], *operands: Tensor) -> Tensor:
+    """Apply a function of real tensors to the real parts of complex ones, and to their imaginary parts."""
+    return native.complex(function(*map(native.real, operands)), function(*map(native.imag, operands)))
 
 
 def aligned(*operands: Tensor) -> list[Tensor]:

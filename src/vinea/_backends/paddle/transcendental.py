@@ -51,7 +51,7 @@ kernel(transcendental.sqrt, dtypes=COMPLEX, validates=True)(native.sqrt)
 @kernel(transcendental.exp, dtypes=REAL_FLOATING, via=VIA_FLOAT32, validates=True)
 def exp(x: Tensor) -> Tensor:
     # Paddle clamps the exponent near the smallest normal result, so that exp(-inf) is not zero.
-    least = -87 if x.dtype is paddle.float32 else -708
+    least = -87 if x.dtype == paddle.float32 else -708
     if 0 in x.shape or (x.place.is_cpu_place() and native.min(x.detach(), [], False).item() >= least):
         return native.exp(x)
     tiny = native.less_than(x, constant(least, x))
@@ -62,7 +62,7 @@ def exp(x: Tensor) -> Tensor:
 @kernel(transcendental.sqrt, dtypes=REAL_FLOATING, via=VIA_FLOAT32, validates=True)
 def sqrt(x: Tensor) -> Tensor:
     # In float32 Paddle approximates: infinity gives NaN, and -0.0 and denormals give 0.0.
-    if x.dtype is paddle.float64:
+    if x.dtype == paddle.float64:
         return native.sqrt(x)
     return native.cast(native.sqrt(native.cast(x, paddle.float64)), x.dtype)
 
@@ -77,7 +77,7 @@ def erfc(x: Tensor) -> Tensor:
     """Paddle has no erfc. Where `1 - erf` would cancel, it is the upper gamma function Q(1/2, x**2)."""
     wide = native.cast(x, paddle.float64)
     result = native.scale(native.erf(wide), -1.0, 1.0, True)
-    start = constant(2 if x.dtype is paddle.float64 else 4, wide)
+    start = constant(2 if x.dtype == paddle.float64 else 4, wide)
     tail = native.greater_than(wide, start)
     if may_hold(tail):
         # Past 30 the result is zero, and the square must stay finite.
