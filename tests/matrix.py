@@ -35,12 +35,14 @@ ROWS = {
     "tensorflow-new": "tensorflow python==3.12",
     "paddle-new": "paddlepaddle setuptools python==3.12",
 }
+# Most of a JAX row's time would go to LLVM's optimiser. XLA's own passes still run.
+_FOR_JAX = {"JAX_ENABLE_X64": "1", "XLA_FLAGS": "--xla_backend_optimization_level=0"}
 # What JAX has compiled is kept until its process ends.
 _OPS_PER_PROCESS = 100
 
 
 def worker_for(row):
-    name, variables = ROWS[row], {"JAX_ENABLE_X64": "1"}
+    name, variables = ROWS[row], _FOR_JAX if row.startswith("jax") else {}
     if not name.startswith("conda "):
         return Worker(name, env=variables)
     # PyPI's PyTorch for Linux is a CUDA build of several gigabytes.
@@ -70,34 +72,39 @@ def calls_of(op, backend, stored, full):
 
 
 def check_case(worker, case, way):
+    """Return False if the dtype is refused, as the worker's support query says that it will be."""
     args, kwargs = case.draw()
     outcome = worker._request(
         "run", worker._prepare(case.op.entry), {"args": args, "kwargs": kwargs}, way, True
     )
+    raised = {*outcome.get("error", {}).get("bases", ())}
     if case.sample.error:
-        assert {case.sample.error.__name__, "VineaError"} <= {*outcome.get("error", {}).get("bases", ())}, (
-            outcome
-        )
+        assert {case.sample.error.__name__, "VineaError"} <= raised, outcome
+    elif {"DTypeError", "UnsupportedError"} & raised:
+        assert case.dtype not in worker.query(vn.function_supported_dtypes, case.op.entry), outcome
+        return False
     else:
         assert "values" in outcome, outcome.get("error", {}).get("message", outcome)
         check_results(case, list(outcome["values"].values()), "numpy")
+    return True
 
 
 def run_ops(worker, names, full=False):
-    """Return the count of calls, and a line for each that failed."""
-    count, failures, stored = 0, [], worker._facts["stored"].keys()
+    """Return the count of calls, a line for each that failed, and the cases whose dtype is refused."""
+    count, failures, refused, stored = 0, [], [], worker._facts["stored"].keys()
     for number, name in enumerate(names, 1):
         for case, way in calls_of(OPS[name], worker.backend, stored, full):
             count += 1
             try:
-                check_case(worker, case, way)
+                if not check_case(worker, case, way):
+                    refused.append(case)
             except (AssertionError, WorkerError) as error:
                 failures.append(f"{case}, {way}: {' '.join(str(error).split())[:400]}")
                 print(failures[-1], flush=True)
         if number % _OPS_PER_PROCESS == 0:
             print(f"{number} of {len(names)} ops done", flush=True)
             worker.close()
-    return count, failures
+    return count, failures, refused
 
 
 def write_row(row, line):
@@ -116,7 +123,7 @@ def main(rows, full, only):
         print(f"{row}: {ROWS[row]}", flush=True)
         try:
             with worker_for(row) as worker:
-                count, failures = run_ops(worker, names, full)
+                count, failures, refused = run_ops(worker, names, full)
         except (vn.BackendError, subprocess.CalledProcessError) as error:
             print(error, flush=True)
             passed = False
@@ -125,6 +132,9 @@ def main(rows, full, only):
         result = (
             f"{len(failures)} calls fail, in {', '.join(failed)}" if failed else f"all {len(names)} ops pass"
         )
+        if refused:
+            kinds, ops = sorted({str(case.dtype) for case in refused}), {case.op.name for case in refused}
+            result += f"; {' and '.join(kinds)} are refused in {', '.join(sorted(ops))}"
         facts = worker._facts
         cells = [
             f"`{row}`",

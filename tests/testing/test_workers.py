@@ -146,9 +146,9 @@ def test_a_worker_answers_queries_for_its_own_version(old):
 
 
 def test_a_share_of_the_ops_pass_on_old_versions(old):
-    assert run_ops(old, ["layer_norm", "svdvals"])[1] == []
+    assert run_ops(old, ["layer_norm", "svdvals"])[1:] == ([], [])
     with Worker(old.call(lambda: sys.executable), "numpy") as old_numpy:
-        count, failures = run_ops(old_numpy, [*op_names()[::16], "layer_norm", "real_transform", "svdvals"])
-        assert count > 100 and failures == []
+        count, *faults = run_ops(old_numpy, [*op_names()[::16], "layer_norm", "real_transform", "svdvals"])
+        assert count > 100 and faults == [[], []]
         joined = old_numpy.call(lambda x: np.from_dlpack(np.concatenate([vn.asarray(x), x])), PAIR)
         assert joined.tolist() == [1.5, 2, 1.5, 2]
