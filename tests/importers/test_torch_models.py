@@ -187,7 +187,7 @@ def test_a_failed_capture_gives_its_cause():
 def test_nodes_know_their_line_and_module():
     nodes = vn.export(Shifted(), (randn(1, 3),), {"y": randn(3, 3)})._contents.graph.nodes
     line = Tied.forward.__code__.co_firstlineno + 1
-    assert nodes[0].location == (f"test_torch_models.py:{line}", "layer.first")
+    assert nodes[0].location == (f"test_torch_models.py:{line}", "layer.first", "aten.linear")
 
 
 def test_a_transformer_with_a_causal_mask_and_no_hint():

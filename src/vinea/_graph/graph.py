@@ -48,10 +48,11 @@ class Constant(Value):
 
 
 class Location(NamedTuple):
-    """Where a node came from: `file.py:12`, and the path of the source's module."""
+    """Where a node came from: `file.py:12`, the path of the source's module, and the source's own operator."""
 
     line: str | None = None
     module: str | None = None
+    operator: str | None = None
 
 
 @dataclass(eq=False)

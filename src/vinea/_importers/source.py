@@ -4,16 +4,37 @@ import inspect
 import sys
 from abc import ABC, abstractmethod
 from collections.abc import Callable
-from typing import Any
+from typing import Any, NamedTuple
 
+from vinea._core.backend import NumpyArray
 from vinea._core.nest import map_nest
 from vinea._core.registry import backend_of, get_backend
 from vinea._core.wrapper import unwrap, wrap
-from vinea._graph.graph import Constant
+from vinea._graph.graph import Constant, Location
 from vinea._ops.conversion import to_numpy
 from vinea._ops.portable import use_backend
 from vinea._shapes import Size
 from vinea.errors import ArgumentError, TracingError, UnsupportedError, VineaError
+
+
+class Step(NamedTuple):
+    """One array that a model holds or computes.
+
+    Attributes:
+        key: Stands for it among the `operands` of later steps.
+        operator: What made it, or None for an input or a weight.
+        value: What it is in the model's own dtypes.
+        exact: What it is when everything is computed in float64.
+        name: A weight's name.
+    """
+
+    key: object
+    operator: str | None
+    location: Location
+    operands: tuple[object, ...]
+    value: NumpyArray
+    exact: NumpyArray
+    name: str | None = None
 
 
 class Source(ABC):
@@ -21,6 +42,8 @@ class Source(ABC):
 
     #: Names the program.
     name: str
+    #: The backend of the framework that it runs on.
+    backend = "numpy"
 
     @abstractmethod
     def signature(self) -> inspect.Signature | None:
@@ -36,6 +59,13 @@ class Source(ABC):
     @abstractmethod
     def run(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
         """Run the model itself on NumPy arrays, and return NumPy arrays nested as `trace` nests them."""
+
+    def replay(self, args: tuple[Any, ...], kwargs: dict[str, Any], visit: Callable[[Step], None]) -> Any:
+        """Run the model's own operators on NumPy arrays, and show `visit` each array as it is made.
+
+        Return the steps' keys, nested as the results, or NotImplemented if the operators are Vinea's.
+        """
+        return NotImplemented
 
     def state(self) -> list[Constant]:
         """Return the model's named weights, in its own order, those that no trace used included."""

@@ -1,5 +1,6 @@
 """`vn.verify` and `vn.convert`: run a program beside its source, at several sizes."""
 
+import dataclasses
 import importlib.util
 import math
 from collections.abc import Callable, Mapping, Sequence
@@ -14,15 +15,14 @@ from vinea._core.registry import BACKEND_NAMES, get_backend
 from vinea._importers.source import Source, source_for
 from vinea._ops.conversion import to_numpy
 from vinea._program.contents import Contents
+from vinea._program.diagnosis import Diagnostician
+from vinea._program.differences import relative_difference, tolerance_for
 from vinea._program.export import example_arguments, export_source
 from vinea._program.probes import Sizes, probe_inputs, probe_sizes
 from vinea._program.program import Program
-from vinea._program.report import Comparison, Report
+from vinea._program.report import Comparison, Diagnosis, Report
 from vinea._program.templates import named_leaves
 from vinea.errors import ArgumentError, VerificationError
-
-#: The error allowed in an element, as a share of the largest value of its output.
-TOLERANCES = {dtypes.float16: 1e-2, dtypes.bfloat16: 8e-2, dtypes.float32: 5e-5, dtypes.float64: 1e-9}
 
 
 def verify(
@@ -31,7 +31,8 @@ def verify(
     """Compare `program` with the model that it came from, on each backend.
 
     Both run at the example's sizes, at the smallest that the dims allow, and at a few others. Inputs
-    at other sizes are cut from the example, so token ids and masks stay valid.
+    at other sizes are cut from the example, so token ids and masks stay valid. Where values differ,
+    the report names the first operator at which the two part, and tells rounding from a fault.
 
     Args:
         backends: By default, every one whose framework is installed.
@@ -75,8 +76,11 @@ def convert(
     args, kwargs = example_arguments(model, args, kwargs)
     found = source_for(model, args, kwargs, source)
     program = export_source(found, args, kwargs, dynamic_shapes)
-    run = program.to(to, device=device, trainable=trainable, optimize=optimize)
-    report = verify_program(found, program, [to], lower=lambda _name: run)
+    options: dict[str, Any] = {"device": device, "trainable": trainable, "optimize": optimize}
+    run = program.to(to, **options)
+    report = verify_program(
+        found, program, [to], lower=lambda part, name: run if part is program else part.to(name, **options)
+    )
     if not report.ok:
         raise VerificationError(f"the converted model differs from its source.\n{report}", report=report)
     run.program, run.report = program, report
@@ -88,7 +92,7 @@ def verify_program(
     program: Program,
     backends: Sequence[str],
     on_step: Callable[[str], None] = lambda step: None,
-    lower: Callable[[str], Any] | None = None,
+    lower: Callable[[Program, str], Any] = Program.to,
 ) -> Report:
     """Compare each backend with `source`, or without one with the program's own unoptimised run on NumPy."""
     if not backends:
@@ -101,14 +105,23 @@ def verify_program(
     on_step("Running the reference")
     probes = [_probe(contents, sizes, reference) for sizes in probe_sizes(contents)]
     rows = []
+    diagnostician = Diagnostician(source, contents, lower)
     for name in backends:
         on_step(f"Running {name}")
         try:
-            run = (lower or program.to)(name)
+            run = lower(program, name)
         except Exception as error:
             rows.append(Comparison(name, {}, False, detail=_summary(error)))
             continue
-        rows += [_compare(name, run, probe, contents) for probe in probes]
+        compared = [_compare(name, run, probe, contents) for probe in probes]
+        for place, (row, probe) in enumerate(zip(compared, probes, strict=True)):
+            if not row.ok and row.difference is not None:
+                on_step(f"Finding where {name} differs")
+                compared[place] = dataclasses.replace(
+                    row, diagnosis=_diagnose(diagnostician, row, run, probe)
+                )
+                break
+        rows += compared
     return Report("the source" if source else "the unoptimised program on NumPy", tuple(rows))
 
 
@@ -168,30 +181,16 @@ def _compare_leaf(backend: str, sizes: Sizes, name: str, found: Any, wanted: Any
     if found.shape != wanted.shape or dtypes.as_dtype(found.dtype) is not get_backend(backend).narrow(dtype):
         detail = f"{name} is {found.dtype}{list(found.shape)}, not {dtype}{list(wanted.shape)}"
         return Comparison(backend, sizes, False, detail=detail)
-    difference, tolerance = (
-        relative_difference(found, np.asarray(wanted)),
-        TOLERANCES.get(dtypes.real_of(dtype), 0.0),
-    )
+    difference, tolerance = relative_difference(found, np.asarray(wanted)), tolerance_for(np.asarray(wanted))
     return Comparison(backend, sizes, difference <= tolerance, difference, tolerance, name)
 
 
-def relative_difference(found: NumpyArray, wanted: NumpyArray) -> float:
-    """Return the largest error over the largest finite value. NaN and infinities must match exactly."""
-    if np.array_equal(found, wanted):
-        return 0.0
-    wide = np.complex128 if wanted.dtype.kind == "c" else np.float64
-    mine, theirs = found.astype(wide), wanted.astype(wide)
-    finite = np.isfinite(theirs)
-    if not np.isfinite(mine[finite]).all() or not np.array_equal(
-        mine[~finite], theirs[~finite], equal_nan=True
-    ):
-        return math.inf
-    error, largest = (
-        float(np.abs(values).max(initial=0)) for values in (mine[finite] - theirs[finite], theirs[finite])
-    )
-    # Integers that differ by less than float64 can show still differ.
-    error = max(error, 1.0) if wanted.dtype.kind in "iu" else error
-    return error / largest if largest else math.inf if error else 0.0
+def _diagnose(diagnostician: Diagnostician, row: Comparison, run: Any, probe: _Probe) -> Diagnosis:
+    try:
+        return diagnostician.diagnose(row.backend, run, probe.sizes, probe.inputs, probe.expected, row.detail)
+    except Exception as error:
+        # The difference is the finding, and must not be lost with the search for its cause.
+        return Diagnosis("unknown", f"The search for the cause ended in {_summary(error)}")
 
 
 def _summary(error: Exception) -> str:

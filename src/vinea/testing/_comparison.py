@@ -10,7 +10,7 @@ from vinea._core import dtypes
 from vinea._core.backend import NumpyArray
 from vinea._core.dtypes import DType
 from vinea._core.spec import show_shape
-from vinea._program.verification import TOLERANCES
+from vinea._program.differences import TOLERANCES
 from vinea.errors import ArgumentError
 from vinea.testing._calls import widened
 from vinea.testing._gradients import AGREEMENT

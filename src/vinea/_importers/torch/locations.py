@@ -70,7 +70,8 @@ def location_of(node: Any) -> tuple[Location, str | None]:
     """Return what a program keeps about a node's origin, and the fuller text for errors."""
     line, module = line_of(node), module_of(node)
     short = None if line is None else f"{os.path.basename(line.path)}:{line.number}"
-    return Location(short, module), None if line is None else str(line)
+    called = str(node.target).removesuffix(".default") if hasattr(node.target, "namespace") else None
+    return Location(short, module, called), None if line is None else str(line)
 
 
 def _chosen(frames: Sequence[tuple[Line, str]]) -> Line | None:

@@ -2,13 +2,14 @@
 
 import inspect
 import threading
+from collections.abc import Callable
 from typing import Any
 
 import torch
 
 from vinea._graph.graph import Constant
-from vinea._importers.source import Source
-from vinea._importers.torch import dims, exported
+from vinea._importers.source import Source, Step
+from vinea._importers.torch import dims, exported, replay
 from vinea._importers.torch.calling import Model, as_numpy
 from vinea._importers.torch.coverage import Coverage
 from vinea._importers.torch.saved_guards import saved_guards
@@ -21,6 +22,8 @@ _ONE_AT_A_TIME = threading.RLock()
 
 class TorchSource(Source):
     """A model written in PyTorch, with its example arguments."""
+
+    backend = "torch"
 
     def __init__(self, model: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> None:
         self._program = model if isinstance(model, torch.export.ExportedProgram) else None
@@ -59,6 +62,13 @@ class TorchSource(Source):
         call = self._model.bind(args, kwargs)
         with _ONE_AT_A_TIME:
             return call.run([as_numpy(array) for array in call.arrays])
+
+    def replay(self, args: tuple[Any, ...], kwargs: dict[str, Any], visit: Callable[[Step], None]) -> Any:
+        with _ONE_AT_A_TIME:
+            if self._capture is None:
+                return replay.of_call(self._model.bind(args, kwargs), visit)
+            arrays = exported.inputs_of(self._program, args, kwargs)
+            return replay.of_capture(self._capture, arrays, self._model.device, visit)
 
     def state(self) -> list[Constant]:
         # A method may use a small part of its module.

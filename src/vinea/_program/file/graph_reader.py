@@ -95,7 +95,7 @@ class GraphReader:
         ]:
             raise invalid(f"the length of a result of {op.name} must be the size that it defines")
         require_declared(inferred if isinstance(inferred, tuple) else (inferred,), declared)
-        builder.location = Location(optional(record, "line", str), optional(record, "module", str))
+        builder.location = Location(*[optional(record, key, str) for key in Location._fields])
         remaining = iter(declared)
         returned = builder.record(op, args, map_results(lambda _: next(remaining), inferred))
         for result, value in zip(
