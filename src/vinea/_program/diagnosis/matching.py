@@ -106,7 +106,7 @@ class Matching:
             }
             readers = {node.location for node in self._graph.walk() if twins.intersection(node.operands)}
             home = match.nearest.node.location
-            if readers == {home} and home != reader:
+            if home.operator and readers == {home} and home != reader:
                 first = next(other for other in self._matches.values() if other.nearest in twins)
                 return [first._replace(gap=math.inf)]
         return []
