@@ -12,7 +12,7 @@ class FunctionalModel:
 
     def __init__(self, runnable: Runnable) -> None:
         self._runnable = runnable
-        names = runnable.trainable or runnable.weights
+        names = runnable.trainable or runnable.frozen or runnable.weights
         self.params: dict[str, Any] = {
             name: array for name, array in runnable.weights.items() if name in names
         }

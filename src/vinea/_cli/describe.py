@@ -31,6 +31,7 @@ def inspect_file(path: str, with_graph: bool) -> Outcome:
                 "names": value.names,
                 **array_data(value.spec),
                 "trainable": value.trainable,
+                "frozen": value.frozen,
                 "bytes": value.array.nbytes,
             }
             for value in weights

@@ -140,9 +140,10 @@ class Runnable:
         call: Takes a sequence of weights, a tuple of arguments and a dict of keyword arguments. It
             checks the inputs, runs the program and returns its nested results.
         weights: The arrays that `call` takes, on the right device, by name and in order.
-        trainable: The names of the weights that are parameters. The others are frozen.
+        trainable: The names of the weights that are parameters to train.
         aliases: Further names for tied weights, each mapped to its name in `weights`.
         derived: The names of the weights that a `state_dict` leaves out, as the source's does.
+        frozen: The names of the parameters that the source does not train.
     """
 
     call: Callable[[Sequence[Any], tuple[Any, ...], dict[str, Any]], Any]
@@ -150,6 +151,7 @@ class Runnable:
     trainable: frozenset[str]
     aliases: Mapping[str, str]
     derived: frozenset[str] = frozenset()
+    frozen: frozenset[str] = frozenset()
 
 
 class Framework(Backend):

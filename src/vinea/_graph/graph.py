@@ -35,16 +35,20 @@ class Constant(Value):
 
     Attributes:
         names: The source's names for it, several if weights are tied, or none.
-        trainable: Whether the source counts it as a parameter.
+        trainable: Whether it is a parameter that the source trains.
+        frozen: Whether it is a parameter that the source does not train. A buffer is neither.
     """
 
-    __slots__ = ("array", "names", "trainable")
+    __slots__ = ("array", "frozen", "names", "trainable")
 
-    def __init__(self, array: NumpyArray, names: Sequence[str] = (), trainable: bool = False) -> None:
+    def __init__(
+        self, array: NumpyArray, names: Sequence[str] = (), trainable: bool = False, frozen: bool = False
+    ) -> None:
         super().__init__(Spec(array.shape, array.dtype), None)
         self.array = array
         self.names = tuple(names)
         self.trainable = trainable
+        self.frozen = frozen
 
 
 class Location(NamedTuple):

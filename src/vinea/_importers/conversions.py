@@ -31,7 +31,7 @@ def conversion(operator: Any, /, *, same_gradient: bool = False) -> Callable[[Fu
         operator: What `torch.library.custom_op` made, `torch.ops.namespace.name` or one of its
             overloads, or a name such as "namespace::name".
         same_gradient: Whether the function's derivative may stand for a backward that is registered
-            for the operator. Otherwise a program that needs that backward cannot be made trainable.
+            for the operator. Otherwise differentiating through the operator raises.
 
     >>> @vn.conversion("mylib::scaled_tanh")
     ... def scaled_tanh(x, scale):

@@ -58,6 +58,7 @@ def lower(
         frozenset(value.names[0] for value in state if value.trainable),
         {alias: value.names[0] for value in weights for alias in value.names[1:]},
         frozenset(name for name, value in zip(names, weights, strict=True) if trainable and not value.names),
+        frozenset(value.names[0] for value in state if value.frozen),
     )
     model = backend.wrap_program(runnable)
     model._vinea_lowered = Lowered(contents, backend.name, device)

@@ -13,7 +13,7 @@ from vinea.errors import InputError
 class ProgramLayer(paddle.nn.Layer):  # type: ignore[misc]
     """Runs a program on the weights that it holds at each call.
 
-    Trainable weights are parameters and the others are buffers, in sublayers that follow their dotted names.
+    The source's parameters are parameters and the others are buffers, in sublayers that follow their dotted names.
     """
 
     def __init__(self, runnable: Runnable) -> None:
@@ -21,13 +21,14 @@ class ProgramLayer(paddle.nn.Layer):  # type: ignore[misc]
         # In a closure, so that a deep copy of the layer shares the program and copies only the weights.
         call = runnable.call
         self._run_program: Callable[..., Any] = lambda *args: call(*args)
+        parameters = runnable.trainable | runnable.frozen
         tensors = {
-            name: _as_parameter(weight) if name in runnable.trainable else weight
+            name: _as_parameter(weight, name in runnable.trainable) if name in parameters else weight
             for name, weight in runnable.weights.items()
         }
         for name in [*tensors, *runnable.aliases]:
             original = runnable.aliases.get(name, name)
-            self._hold(name, tensors[original], original in runnable.trainable)
+            self._hold(name, tensors[original], original in parameters)
         self._non_persistable_buffer_names_set.update(runnable.derived)
         self._weight_specs = tuple(
             (name, name.split(".")[:-1], name.rpartition(".")[2], list(tensor.shape), tensor.dtype)
@@ -37,7 +38,7 @@ class ProgramLayer(paddle.nn.Layer):  # type: ignore[misc]
     def forward(self, /, *args: Any, **kwargs: Any) -> Any:
         return self._run_program([self._weight(*spec) for spec in self._weight_specs], args, kwargs)
 
-    def _hold(self, name: str, tensor: Tensor, trainable: bool) -> None:
+    def _hold(self, name: str, tensor: Tensor, is_parameter: bool) -> None:
         *path, key = name.split(".")
         layer = self
         # Straight into the tables: a source's names may be those of a layer's own methods.
@@ -45,7 +46,7 @@ class ProgramLayer(paddle.nn.Layer):  # type: ignore[misc]
             if part not in layer._sub_layers:
                 layer._sub_layers[part] = paddle.nn.Layer()
             layer = layer._sub_layers[part]
-        (layer._parameters if trainable else layer._buffers)[key] = tensor
+        (layer._parameters if is_parameter else layer._buffers)[key] = tensor
 
     def _weight(self, name: str, path: list[str], key: str, shape: list[int], dtype: Any) -> Tensor:
         layer = self
@@ -63,6 +64,6 @@ class ProgramLayer(paddle.nn.Layer):  # type: ignore[misc]
         return tensor
 
 
-def _as_parameter(weight: Tensor) -> Tensor:
-    learns = weight.is_floating_point() or weight.is_complex()
+def _as_parameter(weight: Tensor, trainable: bool) -> Tensor:
+    learns = trainable and (weight.is_floating_point() or weight.is_complex())
     return paddle.base.framework.EagerParamBase.from_tensor(weight, trainable=learns)

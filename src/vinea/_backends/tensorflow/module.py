@@ -17,9 +17,9 @@ class ProgramModule(tf.Module):  # type: ignore[misc]
     def __init__(self, runnable: Runnable) -> None:
         super().__init__(name="program")
         params = {
-            name: _variable(name, weight)
+            name: _variable(name, weight, name in runnable.trainable)
             for name, weight in runnable.weights.items()
-            if name in runnable.trainable
+            if name in runnable.trainable or name in runnable.frozen
         }
         weights = [params.get(name, weight) for name, weight in runnable.weights.items()]
         self.params = params | {
@@ -34,8 +34,8 @@ class ProgramModule(tf.Module):  # type: ignore[misc]
         return self._run(args, kwargs)
 
 
-def _variable(name: str, weight: Any) -> Any:
+def _variable(name: str, weight: Any, trainable: bool) -> Any:
     # A graph's node names allow fewer characters than a model's do.
     label = re.sub(r"^[^A-Za-z0-9.]|[^A-Za-z0-9_./-]", ".", name) or None
     with tf.init_scope(), tf.device(weight.device):
-        return tf.Variable(weight, name=label)
+        return tf.Variable(weight, name=label, trainable=trainable)

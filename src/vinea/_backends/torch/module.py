@@ -25,9 +25,11 @@ class ProgramModule(torch.nn.Module):  # type: ignore[misc]
         modules: dict[tuple[str, ...], tuple[int, Any]] = {(): (0, self)}
         # Copies, because an optimiser or `load_state_dict` writes in place, and the program must not change.
         tensors = {name: array.detach().clone() for name, array in runnable.weights.items()}
-        for name in runnable.trainable:
+        for name in runnable.trainable | runnable.frozen:
             learns = tensors[name].is_floating_point() or tensors[name].is_complex()
-            tensors[name] = torch.nn.Parameter(tensors[name], requires_grad=learns)
+            tensors[name] = torch.nn.Parameter(
+                tensors[name], requires_grad=learns and name in runnable.trainable
+            )
         for name in [*tensors, *runnable.aliases]:
             *path, key = name.split(".")
             place, owner = self._submodule(tuple(path), modules)

@@ -14,6 +14,7 @@ _VIEWS = frozenset(
         "imag_part",
         "permute_dims",
         "real_part",
+        "refuse_gradient",
         "reshape",
         "slice_axis",
         "sliding_windows",

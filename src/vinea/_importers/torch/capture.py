@@ -15,10 +15,14 @@ from torch.fx.experimental.symbolic_shapes import GuardOnDataDependentSymNode
 
 from vinea._core.nest import map_nest
 from vinea._core.spec import Spec
+from vinea._importers.torch.autocast import ambient_dtype, autocast_to, drop_idle_regions
+from vinea._importers.torch.autograd import noting_gradients
 from vinea._importers.torch.calling import Call, Place
+from vinea._importers.torch.detaching import with_gradients_explicit
 from vinea._importers.torch.locations import ROOT, Line, failing_line, running_line
 from vinea._importers.torch.rewriting import prepared, writes_to_a_possible_view
 from vinea._importers.torch.stand_ins import StandIns
+from vinea._importers.torch.state import attributes_restored, refuse_remembering
 from vinea.errors import TracingError, UnsupportedError, VineaError
 
 _COMPUTED = (torch.Tensor, torch.SymInt, torch.SymFloat, torch.SymBool)
@@ -63,18 +67,21 @@ def capture(call: Call, specs: Sequence[Spec], dynamic: Sequence[Sequence[int]],
         for spec, axes in zip(specs, dynamic, strict=True)
     ]
     flat = _Flat(call)
-    with capturing(), shape_config.patch(backed_size_oblivious=oblivious):
+    with capturing(call.model.device), shape_config.patch(backed_size_oblivious=oblivious):
         tensors = [
             torch.empty(spec.shape, dtype=getattr(torch, spec.dtype.name), device=call.model.device)
             for spec in specs
         ]
-        program = torch.export.export(flat, (tensors,), dynamic_shapes=(hints,), strict=False)
+        with torch.enable_grad():
+            program = torch.export.export(flat, (tensors,), dynamic_shapes=(hints,), strict=False)
         # At a size of 1 a copy may become a view, and only a capture that asks about 1 would know.
         must_ask = oblivious and writes_to_a_possible_view(program)
-        program = None if must_ask else prepared(program, call.names)
+        program = None if must_ask else prepared(with_gradients_explicit(program, in_place=True), call.names)
     if must_ask:
         return capture(call, specs, dynamic, oblivious=False)
     seen = flat.seen
+    if seen.changed:
+        refuse_remembering(call, specs, seen.changed)
     symbols = [size for shape in seen.shapes for size in shape if isinstance(size, sympy.Symbol)]
     guards = [*guards_of(seen.env), *[TorchGuard(sympy.Ge(size, least, evaluate=False)) for size in symbols]]
     values = dict(seen.env.backed_var_to_val) if seen.env else {}
@@ -94,7 +101,7 @@ def guards_of(env: Any) -> list[TorchGuard]:
 
 
 @contextmanager
-def capturing() -> Iterator[None]:
+def capturing(device: Any = "cpu") -> Iterator[None]:
     """Keep PyTorch's tracing quiet, and turn its failures into Vinea's errors."""
     logger = logging.getLogger("torch")
     handled = [logging.getLogger(name) for name in ("torch.fx", "torch._subclasses", "torch._export")]
@@ -102,10 +109,15 @@ def capturing() -> Iterator[None]:
     try:
         for item, _ in levels:
             item.setLevel(logging.CRITICAL)
-        with torch.no_grad(), warnings.catch_warnings():
+        with (
+            torch.inference_mode(False),
+            torch.no_grad(),
+            autocast_to(device, None),
+            warnings.catch_warnings(),
+        ):
             warnings.filterwarnings("ignore", ".*LeafSpec.*")
-            # PyTorch's recurrent layers keep a list of their own weights, which it then warns of.
-            warnings.filterwarnings("ignore", r"The tensor attributes? (\S*_flat_weights\S* )+w")
+            # `refuse_remembering` judges these.
+            warnings.filterwarnings("ignore", "The tensor attributes? .* assigned during export")
             yield
     except VineaError:
         raise
@@ -135,6 +147,8 @@ class _Seen:
         self.env: Any = None
         self.shapes: list[tuple[Any, ...]] = []
         self.results: Any = None
+        #: The attributes that the model set.
+        self.changed: set[str] = set()
 
 
 class _LocatedGuards(list[Any]):
@@ -157,6 +171,7 @@ class _Flat(torch.nn.Module):  # type: ignore[misc]
         self.add_module(ROOT, call.model.module)
         self.seen = _Seen()
         self.run = call.__call__
+        self.autocast = call.model.device, ambient_dtype(call.model.device)
 
     def forward(self, tensors: list[Any]) -> list[Any]:
         seen = self.seen
@@ -165,7 +180,8 @@ class _Flat(torch.nn.Module):  # type: ignore[misc]
         if seen.env is not None:
             seen.env.guards = _LocatedGuards(seen.env.guards)
         # Otherwise a node's stack has only the frames of methods that are called `forward`.
-        get_proxy_mode().tracer._record_forward_stack_traces_only = False
+        tracer = get_proxy_mode().tracer
+        tracer._record_forward_stack_traces_only = False
         outputs: list[Any] = []
 
         def take(leaf: Any) -> Any:
@@ -175,11 +191,18 @@ class _Flat(torch.nn.Module):  # type: ignore[misc]
             return Place(len(outputs) - 1)
 
         try:
-            with StandIns(), _masks_as_given():
+            with (
+                attributes_restored(getattr(self, ROOT), seen.changed),
+                noting_gradients(tracer, self),
+                autocast_to(*self.autocast),
+                StandIns(),
+                _masks_as_given(),
+            ):
                 seen.results = map_nest(take, self.run(tensors))
         except GuardOnDataDependentSymNode as error:
             # Raised as it is, it makes PyTorch print the graph so far.
             raise _explained(error) from error
+        drop_idle_regions(tracer.graph)
         return outputs
 
 

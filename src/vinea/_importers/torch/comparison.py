@@ -7,7 +7,6 @@ from dataclasses import dataclass
 from itertools import zip_longest
 from typing import Any
 
-import numpy as np
 import torch
 
 from vinea._core.nest import leaves, map_nest
@@ -81,7 +80,8 @@ class Comparison:
         if not all(root_names(branch) <= pinned.keys() for branch in branches):
             return False
         points = [region.sizes, *sample_sizes(self.dims, region.sizes, known, _OTHER_SIZES)]
-        return all(self.agrees_at(main, sizes, probes.numbers_apart(main, other)) for sizes in points)
+        numbers = probes.numbers_apart(main.program.graph_module, other.program.graph_module)
+        return all(self.agrees_at(main, sizes, numbers) for sizes in points)
 
     def agrees_at(self, main: Capture, sizes: Mapping[str, int], numbers: Sequence[float] = ()) -> bool:
         """Say whether `main` gives what the model itself does, on several inputs of these sizes."""
@@ -99,7 +99,7 @@ class Comparison:
                 with ShapeEnv(), Scope(numpy), numpy.quiet():
                     inputs = [wrap(array) for array in arrays]
                     found = Interpreter(main, inputs, lambda tensor: wrap(as_numpy(tensor)), None).run()
-                    if not all(map(_is_close, leaves(found), leaves(expected))):
+                    if not all(map(probes.is_close, leaves(found), leaves(expected))):
                         return False
             except VineaError:
                 return False
@@ -146,19 +146,3 @@ def _outline(results: Any, describe: Any) -> Any:
     return map_nest(
         lambda leaf: describe(leaf) if isinstance(leaf, Wrapper) else structural_key(leaf), results
     )
-
-
-def _is_close(found: Any, expected: Any) -> bool:
-    if not isinstance(found, Wrapper):
-        return bool(
-            found == expected or (isinstance(found, float) and math.isnan(found) and math.isnan(expected))
-        )
-    found, expected = as_numpy(found), np.asarray(expected)
-    if found.shape != expected.shape:
-        return False
-    if found.dtype.kind in "biu":
-        return bool(np.array_equal(found, expected))
-    tolerance = {2: 2e-2, 4: 2e-5}.get(found.real.dtype.itemsize, 1e-10)
-    found, expected = found.astype(np.complex128), expected.astype(np.complex128)
-    scale = np.abs(expected[np.isfinite(expected)]).max(initial=0)
-    return bool(np.allclose(found, expected, rtol=0, atol=tolerance * scale, equal_nan=True))

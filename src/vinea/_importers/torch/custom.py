@@ -6,6 +6,8 @@ from typing import Any
 
 import torch
 
+from vinea._core.dtypes import FLOATING
+from vinea._core.nest import leaves, map_nest
 from vinea._core.registry import backend_of
 from vinea._core.scalars import scalar_dtype
 from vinea._core.wrapper import Wrapper, unwrap
@@ -13,6 +15,7 @@ from vinea._importers.conversions import Conversion, find_conversion
 from vinea._importers.torch.locations import failing_line
 from vinea._importers.torch.rows import find_row
 from vinea._ops.conversion import asarray
+from vinea._ops.gradients import refuse_gradient
 from vinea.errors import ArgumentError, TracingError, VineaError
 
 _BUILT_IN = ("aten", "prims", "vinea")
@@ -55,7 +58,15 @@ def call_conversion(conversion: Conversion, node: Any, args: Any, kwargs: dict[s
             + (f"  at {line}\n" if line else "")
             + "It is given vn.Array values, and must compute with Vinea's functions."
         ) from error
-    return _checked(results, node.meta.get("val"), who)
+    results = _checked(results, node.meta.get("val"), who)
+    if conversion.same_gradient or not _has_backward(node.target):
+        return results
+    reason = (
+        f"{node.target._schema.name} has a backward of its own. If the derivative of its conversion "
+        "is the same, register that with same_gradient=True"
+    )
+    sources = list(filter(_is_floating, leaves([args, kwargs])))
+    return map_nest(lambda x: refuse_gradient(x, sources, reason) if _is_floating(x) else x, results)
 
 
 def snippet(operator: Any) -> str:
@@ -66,6 +77,22 @@ def snippet(operator: Any) -> str:
         f"  def {_identifier(name.partition('::')[2])}({_parameters(operator)}):\n"
         "      return ...  # the same result, from Vinea's functions"
     )
+
+
+def _has_backward(operator: Any) -> bool:
+    name = operator.name()
+    # `custom_op` gives each of its operators an autograd kernel, with a backward or without.
+    if (definition := torch._library.custom_ops.OPDEFS.get(name)) is not None:
+        return definition._backward_fn is not None
+    keys = ("Autograd", "AutogradCPU", "AutogradCUDA")
+    return is_custom(operator) and any(
+        torch._C._dispatch_has_kernel_for_dispatch_key(name, key) for key in keys
+    )
+
+
+def _is_floating(value: Any) -> bool:
+    array: Any = value
+    return isinstance(value, Wrapper) and array.dtype in FLOATING
 
 
 def _checked(results: Any, expected: Any, who: str) -> Any:

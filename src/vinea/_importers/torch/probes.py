@@ -1,5 +1,6 @@
 """Inputs that are likely to tell two graphs apart, if anything does."""
 
+import math
 from collections.abc import Iterator, Sequence
 from typing import Any
 
@@ -9,24 +10,23 @@ from vinea._core import dtypes
 from vinea._core.backend import NumpyArray
 from vinea._core.nest import leaves
 from vinea._core.spec import Spec
-from vinea._importers.torch.calling import as_numpy
-from vinea._importers.torch.capture import Capture
+from vinea._importers.torch.calling import as_numpy, is_array
 from vinea._importers.torch.rows.table import calls_in
 
 _SCALES = (1.0, -1.0, 1e-3, 1e3, -1e3)
 _MOST_NUMBERS = 4
 
 
-def numbers_apart(first: Capture, second: Capture) -> list[float]:
-    """Return numbers that only one of the graphs mentions, such as a threshold."""
+def numbers_apart(first: Any, second: Any) -> list[float]:
+    """Return numbers that only one of two graph modules mentions, such as a threshold."""
     one, other = [
         {
             float(leaf)
-            for node in calls_in(capture.program.graph_module)
+            for node in calls_in(module)
             for leaf in leaves([node.args, node.kwargs])
             if type(leaf) in (int, float) and abs(leaf) < 1e18
         }
-        for capture in (first, second)
+        for module in (first, second)
     ]
     return sorted(one ^ other, key=abs, reverse=True)[:_MOST_NUMBERS]
 
@@ -65,3 +65,19 @@ def inputs(
     for number in (-2, 0, *numbers):
         for value in dict.fromkeys((number, 2 * number + 1)):
             yield stored([np.full(shape, value) for shape in shapes])
+
+
+def is_close(found: Any, expected: Any) -> bool:
+    if not is_array(found):
+        return bool(
+            found == expected or (isinstance(found, float) and math.isnan(found) and math.isnan(expected))
+        )
+    found, expected = as_numpy(found), np.asarray(expected)
+    if found.shape != expected.shape:
+        return False
+    if found.dtype.kind in "biu":
+        return bool(np.array_equal(found, expected))
+    tolerance = {2: 2e-2, 4: 2e-5}.get(found.real.dtype.itemsize, 1e-10)
+    found, expected = found.astype(np.complex128), expected.astype(np.complex128)
+    scale = np.abs(expected[np.isfinite(expected)]).max(initial=0)
+    return bool(np.allclose(found, expected, rtol=0, atol=tolerance * scale, equal_nan=True))

@@ -10,7 +10,9 @@ import torch
 import torch.nn.functional as F
 from torch.fx.experimental.symbolic_shapes import statically_known_true
 
+from vinea._importers.torch.locations import running_line
 from vinea._importers.torch.rows import recurrent
+from vinea.errors import UnsupportedError
 
 
 class StandIns(torch.overrides.TorchFunctionMode):  # type: ignore[misc]
@@ -21,6 +23,11 @@ class StandIns(torch.overrides.TorchFunctionMode):  # type: ignore[misc]
         if function == torch.Tensor.data.__get__:
             # PyTorch loses track of `x.data`, which has the values and the memory of this.
             return args[0].detach()
+        if function == torch.Tensor.data.__set__:
+            raise UnsupportedError(
+                "the model assigns to a tensor's .data, which a capture does not see. "
+                f"Use the new tensor in its place.\n  at {running_line()[0]}"
+            )
         if torch.compiler.is_dynamo_compiling() or function not in _STAND_INS or "out" in kwargs:
             return function(*args, **kwargs)
         stand_in, result = _STAND_INS[function], None

@@ -1,5 +1,6 @@
 """Snapshots of a model's tensors, which later changes to the model do not reach."""
 
+import hashlib
 from contextlib import suppress
 from typing import Any
 
@@ -11,7 +12,10 @@ from vinea._core.wrapper import wrap
 from vinea._graph.graph import Constant
 from vinea._graph.tracer import current_builder
 from vinea._importers.torch.calling import as_numpy
+from vinea._ops.gradients import stop_gradient
 from vinea.errors import UnsupportedError, VineaError
+
+_LARGE = 1 << 16
 
 
 class Weights:
@@ -19,9 +23,12 @@ class Weights:
 
     def __init__(self, module: Any) -> None:
         self._names: dict[Any, list[str]] = {}
-        self._trainable: set[Any] = set()
+        #: Whether each parameter is trained.
+        self._learns: dict[Any, bool] = {}
         self._constants: dict[Any, Constant] = {}
         self._state: dict[Any, Any] = {}
+        #: Large tensors that are not the module's own, such as those of a closure, by their contents.
+        self._unnamed: dict[Any, Constant] = {}
         if module is None:
             return
         if any(map(torch.nn.parameter.is_lazy, [*module.parameters(), *module.buffers()])):
@@ -32,7 +39,7 @@ class Weights:
             )
         for name, parameter in module.named_parameters(remove_duplicate=False):
             self._names.setdefault(_key(parameter), []).append(name)
-            self._trainable.add(_key(parameter))
+            self._learns[_key(parameter)] = self._learns.get(_key(parameter)) or parameter.requires_grad
             self._state[_key(parameter)] = parameter
         for name, buffer in module.named_buffers(remove_duplicate=False):
             names = self._names.setdefault(_key(buffer), [])
@@ -46,8 +53,10 @@ class Weights:
         """Return a tensor as a constant of the graph that is being built."""
         key = _key(tensor)
         if key not in self._names:
-            return wrap(current_builder().constant(as_numpy(tensor)))
-        return wrap(self._constant(key, tensor))
+            return wrap(self._unnamed_constant(as_numpy(tensor)))
+        constant = wrap(self._constant(key, tensor))
+        # A detached alias shares a parameter's memory, and not its gradient.
+        return stop_gradient(constant) if self._learns.get(key) and not tensor.requires_grad else constant
 
     def state(self) -> list[Constant]:
         """Return the tensors of the module's `state_dict`, whether or not a capture used them."""
@@ -60,8 +69,24 @@ class Weights:
 
     def _constant(self, key: Any, tensor: Any) -> Constant:
         if key not in self._constants:
-            self._constants[key] = Constant(_snapshot(tensor), self._names[key], key in self._trainable)
+            learns = self._learns.get(key)
+            self._constants[key] = Constant(
+                _snapshot(as_numpy(tensor)),
+                self._names[key],
+                trainable=learns is True,
+                frozen=learns is False,
+            )
         return self._constants[key]
+
+    def _unnamed_constant(self, array: NumpyArray) -> Constant:
+        if array.nbytes < _LARGE:
+            return current_builder().constant(array)
+        # Each builder would take a copy of its own, and captures are compared in further builders.
+        content = np.ascontiguousarray(array).reshape(-1).view(np.uint8)
+        key = (array.dtype, array.shape, hashlib.sha256(content.data).digest())
+        if key not in self._unnamed:
+            self._unnamed[key] = Constant(_snapshot(array))
+        return self._unnamed[key]
 
 
 def _key(tensor: Any) -> Any:
@@ -70,7 +95,7 @@ def _key(tensor: Any) -> Any:
     return place, tensor.dtype, tuple(tensor.shape), tensor.stride(), tensor.is_conj(), tensor.is_neg()
 
 
-def _snapshot(tensor: Any) -> NumpyArray:
-    array = np.array(as_numpy(tensor), order="C")
+def _snapshot(array: NumpyArray) -> NumpyArray:
+    array = np.array(array, order="C")
     array.flags.writeable = False
     return array

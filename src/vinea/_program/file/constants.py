@@ -12,7 +12,7 @@ from vinea._core.backend import NumpyArray
 from vinea._graph.graph import Constant
 from vinea._program.file import limits
 from vinea._program.file.container import METADATA, stored_bytes
-from vinea._program.file.fields import damaged, field, invalid, listed, shown
+from vinea._program.file.fields import damaged, field, invalid, listed, optional, shown
 from vinea._program.file.tagged import read_spec, write_spec
 
 
@@ -34,6 +34,7 @@ def write_constants(constants: Sequence[Constant]) -> tuple[list[dict[str, Any]]
             tensors[key] = _as_pairs(array) if constant.dtype is dtypes.complex128 else array
             stored[memory] = {"tensor": key, "sha256": _checksum(stored_bytes(array))}
         naming = {"names": list(constant.names), "trainable": bool(constant.trainable)}
+        naming |= {"frozen": True} if constant.frozen else {}
         records.append(write_spec(constant.spec) | naming | stored[memory])
     return records, tensors
 
@@ -69,11 +70,14 @@ def _constant(record: object, tensors: Mapping[str, NumpyArray]) -> Constant:
     if (dtypes.FROM_NUMPY[array.dtype], array.shape) != wanted:
         raise damaged(f"the tensor {shown(key)} has another dtype or shape than its program says")
     names, trainable = listed(record, "names", str), field(record, "trainable", bool)
-    if trainable and not names:
-        raise invalid("a trainable weight has no name")
+    frozen = bool(optional(record, "frozen", bool))
+    if trainable and frozen:
+        raise invalid("a weight is both trainable and frozen")
+    if (trainable or frozen) and not names:
+        raise invalid(f"a {'frozen' if frozen else 'trainable'} weight has no name")
     if is_paired:
         array = array.reshape(-1).view(np.complex128).reshape(array.shape[:-1])
-    return Constant(array, names, trainable)
+    return Constant(array, names, trainable, frozen)
 
 
 def _as_pairs(array: NumpyArray) -> NumpyArray:

@@ -1,0 +1,106 @@
+"""Notes during a capture what decides gradients and leaves no operator: gradient modes and custom backwards."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import torch
+from torch._subclasses.fake_tensor import FakeTensor
+from torch.autograd.function import _SingleLevelFunction
+from torch.utils.checkpoint import CheckpointFunction
+
+from vinea._core.nest import leaves, map_nest
+from vinea._importers.torch.rows.table import row, storage_of
+from vinea._ops.gradients import refuse_gradient
+from vinea.errors import UnsupportedError
+
+#: The key in a node's `meta` that says that it ran with gradients off.
+UNTRACKED = "vinea_untracked"
+
+_LIBRARY = torch.library.Library("vinea", "FRAGMENT")
+_LIBRARY.define("refuse_gradient(Tensor x, Tensor[] sources, str reason) -> Tensor")
+torch.library.register_fake(
+    "vinea::refuse_gradient", lambda x, _sources, _reason: torch.empty_like(x), lib=_LIBRARY
+)
+row("vinea::refuse_gradient")(refuse_gradient)
+
+
+def is_differentiable(value: Any) -> bool:
+    return isinstance(value, torch.Tensor) and (value.is_floating_point() or value.is_complex())
+
+
+@contextmanager
+def noting_gradients(tracer: Any, module: Any) -> Iterator[None]:
+    """Run a model that is being captured with gradients on, and mark the nodes that it runs with them off."""
+    # As they would under no_grad, operators take the same path for a weight as for any other tensor.
+    with torch._C.DisableTorchFunction():
+        for parameter in module.parameters():
+            if isinstance(parameter, FakeTensor):
+                parameter.requires_grad = False
+    create = tracer.create_node
+
+    def create_node(*args: Any, **kwargs: Any) -> Any:
+        node = create(*args, **kwargs)
+        if not torch.is_grad_enabled():
+            node.meta[UNTRACKED] = True
+        return node
+
+    tracer.create_node = create_node
+    try:
+        with _marking_custom_backwards():
+            yield
+    finally:
+        del tracer.create_node
+    # PyTorch would cut the graph at each switch, and drop a part that only writes in place.
+    for node in tracer.graph.find_nodes(op="call_function", target=torch._C._set_grad_enabled):
+        tracer.graph.erase_node(node)
+
+
+@contextmanager
+def _marking_custom_backwards() -> Iterator[None]:
+    """A capture runs only the forward of an `autograd.Function`. Mark its results."""
+    views: list[tuple[str, Any, int]] = []
+
+    def apply(function: Any, *args: Any, **kwargs: Any) -> Any:
+        if function is CheckpointFunction:
+            # Its backward is the derivative of the function that it is given.
+            return args[0](*args[2:])
+        sources = [item for item in (*args, *kwargs.values()) if is_differentiable(item)]
+        versions = {id(item): _version(item) for item in sources}
+        results = super(_SingleLevelFunction, function).apply(*args, **kwargs)
+        if not sources or not torch.is_grad_enabled():
+            return results
+        name = function.__name__
+        reason = (
+            f"the autograd.Function {name} has a backward of its own, which export cannot keep. "
+            "Write it with PyTorch's operators and detach, as in x + (x.round() - x).detach()"
+        )
+
+        def marked(result: Any) -> Any:
+            if not is_differentiable(result):
+                return result
+            copy = torch.ops.vinea.refuse_gradient(result, sources, reason)
+            if _version(result) != versions.get(id(result), _version(result)):
+                return result.copy_(copy)
+            if storage_of(result) in map(storage_of, leaves(args)):
+                views.extend([(name, item, _version(item)) for item in (result, copy)])
+            return copy
+
+        return map_nest(marked, results)
+
+    # `Function.apply` itself is often bound to a name before export starts, but it looks this one up.
+    _SingleLevelFunction.apply = classmethod(apply)
+    try:
+        yield
+    finally:
+        del _SingleLevelFunction.apply
+    for name, tensor, version in views:
+        if _version(tensor) != version:
+            raise UnsupportedError(
+                f"the autograd.Function {name} returns a view of its argument, and the model then writes "
+                "to one of the two. Return a clone from its forward."
+            )
+
+
+def _version(tensor: Any) -> int:
+    return 0 if tensor.is_inference() else int(tensor._version)
