@@ -37,3 +37,38 @@ def test_a_given_state_and_no_batch():
 def test_dropout_between_layers_is_refused():
     with pytest.raises(vn.UnsupportedError, match="training mode"):
         vn.export(nn.GRU(4, 3, 2, dropout=0.5), (randn(2, 1, 4),))
+
+
+@pytest.mark.parametrize("kind", [nn.LSTMCell, nn.GRUCell, nn.RNNCell])
+def test_cells(kind):
+    model = kind(4, 3)
+    assert_agrees(vn.export(model, (randn(2, 4),)), model, randn(2, 4, seed=1))
+
+
+class Packing(nn.Module):
+    def __init__(self, layer):
+        super().__init__()
+        self.layer = layer
+
+    def forward(self, x, lengths, state=None):
+        packed = nn.utils.rnn.pack_padded_sequence(x, lengths, batch_first=True, enforce_sorted=False)
+        outputs, state = self.layer(packed, state)
+        return *nn.utils.rnn.pad_packed_sequence(outputs, batch_first=True, padding_value=-1), state
+
+
+def test_packed_sequences_with_free_sizes():
+    torch.manual_seed(0)
+    model, batch = Packing(nn.LSTM(4, 3, 2, bidirectional=True)), vn.Dim("batch")
+    dims = ({0: batch, 1: vn.Dim("length")}, {0: batch})
+    program = vn.export(model, (randn(2, 5, 4), torch.tensor([3, 5])), dynamic_shapes=dims)
+    for length, lengths in [(1, [1]), (7, [2, 6, 1, 6])]:
+        assert_agrees(program, model, randn(len(lengths), length, 4), torch.tensor(lengths))
+    with pytest.raises(vn.InputError, match="lengths to pack"):
+        assert_agrees(program, model, randn(2, 3, 4), torch.tensor([0, 2]))
+
+
+@pytest.mark.parametrize("kind", [nn.GRU, nn.RNN])
+def test_packed_sequences_with_a_given_state(kind):
+    model, x, state = Packing(kind(4, 3)), randn(3, 4, 4), randn(1, 3, 3)
+    program = vn.export(model, (x, torch.tensor([4, 3, 2]), state))
+    assert_agrees(program, model, x, torch.tensor([1, 3, 2]), state)

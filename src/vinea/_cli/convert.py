@@ -28,7 +28,7 @@ def convert_model(
     """Export, verify on `backends` if there are any, and only then write."""
     ranges, default = Ranges(dims), f"{short_name(reference)}.vinea"
     path = os.path.join(output, default) if output and os.path.isdir(output) else output or default
-    if path.endswith((".py", ".json", ".safetensors", ".bin")):
+    if path.endswith((".py", ".json", ".safetensors", ".bin", ".pt2")):
         raise ArgumentError(
             f"{path!r} would pass for a model's own file, or replace one; end the name in .vinea"
         )

@@ -14,7 +14,7 @@ from vinea._version import __version__
 
 _USAGE_ERROR = 2
 _INTERRUPTED = 130
-_SOURCES = "A Hugging Face model id or folder, or file.py:function."
+_SOURCES = "A Hugging Face model id or folder, a .pt2 file, or file.py:function."
 
 app = typer.Typer(
     add_completion=False,

@@ -1,4 +1,4 @@
-"""Finds the model that the command line names: a Hugging Face checkpoint, or `file.py:function`."""
+"""Finds the model that the command line names: a Hugging Face checkpoint, a `.pt2` file, or `file.py:function`."""
 
 import contextlib
 import importlib.util
@@ -13,7 +13,7 @@ from typing import Any
 from vinea._cli.progress import Progress
 from vinea._cli.ranges import Ranges
 from vinea._importers import huggingface
-from vinea._importers.source import Source, source_for
+from vinea._importers.source import Source, is_archive, opened, source_for
 from vinea._program.export import example_arguments
 from vinea.errors import ArgumentError
 
@@ -34,6 +34,8 @@ class Example:
 
 def short_name(reference: str) -> str:
     """Return a name for the model's file. This is quick, and refuses a reference that names nothing."""
+    if is_archive(reference):
+        return Path(reference).stem
     script = _script(reference)
     return script[0].stem if script else huggingface.model_name(reference).rpartition("/")[2]
 
@@ -41,13 +43,15 @@ def short_name(reference: str) -> str:
 def open_source(reference: str, ranges: Ranges, progress: Progress) -> tuple[Source, Example] | None:
     """Load a model that brings its own example, with the ranges that the user wants. A checkpoint gives None."""
     progress.step(f"Loading {reference}")
-    if script := _script(reference):
-        example = _run_script(*script)
-    else:
+    example = _local_example(reference)
+    if example is None:
         return None
     source = source_for(example.model, example.args, example.kwargs, example.source)
     declared = source.dynamic_shapes() if example.dynamic_shapes is None else example.dynamic_shapes
-    example = replace(example, dynamic_shapes=ranges.adjust_all(declared, source.as_size))
+    shapes = ranges.adjust_all(declared, source.as_size)
+    # Where `--dim` changes nothing, a model's own dims stay its own, and may narrow.
+    example = example if shapes is declared else replace(example, dynamic_shapes=shapes)
+    source.name = short_name(reference) if is_archive(reference) else source.name
     ranges.require_used()
     return source, example
 
@@ -55,10 +59,18 @@ def open_source(reference: str, ranges: Ranges, progress: Progress) -> tuple[Sou
 def open_model(reference: str, progress: Progress) -> Example:
     """Load a model to compare with. A checkpoint comes without an example, since it may be of any kind."""
     progress.step(f"Loading {reference}")
-    if script := _script(reference):
-        return _run_script(*script)
+    if example := _local_example(reference):
+        return example
     huggingface.model_name(reference)
     return Example(huggingface.load_model(reference))
+
+
+def _local_example(reference: str) -> Example | None:
+    if is_archive(reference):
+        program = opened(reference)
+        return Example(program, *example_arguments(program, (), None))
+    script = _script(reference)
+    return None if script is None else _run_script(*script)
 
 
 def _script(reference: str) -> tuple[Path, str] | None:

@@ -167,6 +167,8 @@ class Framework(Backend):
     compiles = False
     #: Whether convolutions and pooling are faster with channels on the last axis.
     prefers_channels_last = False
+    #: Whether `wrap_program` copies the weights, which may then share the program's memory until it does.
+    copies_weights = False
     #: The kinds of device that the framework can use, whether or not this machine has them.
     device_kinds: tuple[str, ...] = ("cpu", "gpu")
     #: Whether the framework has an autodiff of its own. If so, it implements `gradients`.

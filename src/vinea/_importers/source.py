@@ -1,6 +1,7 @@
 """What export and verification need from a model, whatever it is written in."""
 
 import inspect
+import os
 import sys
 from abc import ABC, abstractmethod
 from collections.abc import Callable
@@ -122,6 +123,20 @@ def without_cache_objects(
     return plain_example(model, args, kwargs)
 
 
+def is_archive(model: Any) -> bool:
+    return isinstance(model, (str, os.PathLike)) and os.fsdecode(model).lower().endswith(".pt2")
+
+
+def opened(model: Any) -> Any:
+    """Return the `ExportedProgram` in a `.pt2` file that `model` names. Any other model comes back as it is."""
+    if not is_archive(model):
+        return model
+    get_backend("torch")
+    from vinea._importers.torch.archives import load_archive
+
+    return load_archive(os.fsdecode(model))
+
+
 def source_for(
     model: Any, args: tuple[Any, ...], kwargs: dict[str, Any], source: str | None = None
 ) -> Source:
@@ -132,6 +147,7 @@ def source_for(
         )
     if source == "jax":
         raise UnsupportedError("JAX functions cannot be exported; the sources are Vinea and PyTorch")
+    model = opened(model)
     torch = sys.modules.get("torch")
     if source == "torch" or (torch and isinstance(model, (torch.nn.Module, torch.export.ExportedProgram))):
         get_backend("torch")
@@ -140,7 +156,9 @@ def source_for(
         found: Source = TorchSource(model, args, kwargs)
         return found
     if not callable(model):
-        raise ArgumentError(f"the model must be a function or a torch.nn.Module, not {type(model).__name__}")
+        raise ArgumentError(
+            f"the model must be a function or a torch.nn.Module, or a .pt2 file's path, not {type(model).__name__}"
+        )
     if isinstance(model, type):
         raise ArgumentError(f"{model.__name__} is a class; the model must be an instance of it")
     return VineaSource(model, may_be_torch=source is None and torch is not None)

@@ -17,7 +17,7 @@ from vinea._graph.graph import Graph
 from vinea._graph.passes.dead_code import remove_dead_code
 from vinea._graph.printing import as_text
 from vinea._graph.tracer import TRACER, Builder, noting_limits, user_line
-from vinea._importers.source import Source, source_for, without_cache_objects
+from vinea._importers.source import Source, opened, source_for, without_cache_objects
 from vinea._ops.conversion import to_numpy
 from vinea._program.contents import Contents
 from vinea._program.dynamic_shapes import Shapes, read_dynamic_shapes, write_dynamic_shapes
@@ -53,7 +53,8 @@ def export(
     """Trace a model into a `Program` that runs on any backend.
 
     Args:
-        model: A function written with Vinea, a `torch.nn.Module` or an `ExportedProgram`.
+        model: A function written with Vinea, a `torch.nn.Module`, an `ExportedProgram`, or the path
+            of a `.pt2` file. Loading that may run pickle, so it must be one that you trust.
         args: Example positional arguments. A `vn.Spec` may stand for an array. Numbers, strings and
             None are fixed at these values.
         kwargs: Example keyword arguments.
@@ -69,6 +70,7 @@ def export(
     >>> program.to("numpy")(np.array([1.0, 4.0, 9.0]))
     array([3., 5.])
     """
+    model = opened(model)
     args, kwargs = example_arguments(model, args, kwargs)
     return export_source(source_for(model, args, kwargs, source), args, kwargs, dynamic_shapes)
 

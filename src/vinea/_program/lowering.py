@@ -1,5 +1,6 @@
 """Turns a program into the native model of one backend."""
 
+import contextlib
 import itertools
 from collections.abc import Callable, Sequence
 from typing import Any, NoReturn
@@ -7,7 +8,7 @@ from typing import Any, NoReturn
 import numpy as np
 
 from vinea._core import dtypes
-from vinea._core.backend import Backend, Framework, Runnable
+from vinea._core.backend import Backend, CopyError, Framework, Runnable
 from vinea._core.dispatch import native_order
 from vinea._core.dtypes import DTypes
 from vinea._core.limits import Limit, judged_by
@@ -52,7 +53,7 @@ def lower(
     runnable = Runnable(
         _Caller(contents, backend, device, run, from_data),
         {
-            name: _upload(value, backend, device, trainable)
+            name: _weight(value, backend, device, trainable)
             for name, value in zip(names, weights, strict=True)
         },
         frozenset(value.names[0] for value in state if value.trainable),
@@ -100,6 +101,13 @@ def _weight_names(weights: Sequence[Constant]) -> list[str]:
     taken = {name.partition(".")[0] for value in weights for name in value.names}
     spare = (name for number in itertools.count() if (name := f"constant{number}") not in taken)
     return [value.names[0] if value.names else next(spare) for value in weights]
+
+
+def _weight(constant: Constant, backend: Framework, device: str | None, trainable: bool) -> Any:
+    if backend.copies_weights and constant.array.flags.c_contiguous:
+        with contextlib.suppress(CopyError):
+            return backend.from_numpy(constant.array, device, copy=False)
+    return _upload(constant, backend, device, trainable)
 
 
 def _upload(constant: Constant, backend: Framework, device: str | None, trainable: bool) -> Any:

@@ -12,7 +12,7 @@ import numpy as np
 from vinea._core import dtypes
 from vinea._core.backend import NumpyArray
 from vinea._core.registry import BACKEND_NAMES, get_backend
-from vinea._importers.source import Source, source_for
+from vinea._importers.source import Source, opened, source_for
 from vinea._ops.conversion import to_numpy
 from vinea._program.contents import Contents
 from vinea._program.diagnosis import Diagnostician
@@ -73,6 +73,7 @@ def convert(
         VerificationError: If the result does not agree with the model.
     """
     get_backend(to)
+    model = opened(model)
     args, kwargs = example_arguments(model, args, kwargs)
     found = source_for(model, args, kwargs, source)
     program = export_source(found, args, kwargs, dynamic_shapes)

@@ -23,6 +23,7 @@ class TorchBackend(Framework):
     version = str(torch.__version__)
     kernels = KernelTable(version)
     has_gradients = True
+    copies_weights = True
 
     def owns(self, x: object) -> bool:
         return isinstance(x, torch.Tensor)

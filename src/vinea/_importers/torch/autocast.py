@@ -7,6 +7,8 @@ from typing import Any
 import torch
 from torch.amp.autocast_mode import _enter_autocast, _exit_autocast
 
+from vinea.errors import UnsupportedError
+
 
 def ambient_dtype(device: Any) -> Any:
     """Return the dtype of the autocast region that the caller is in, or None."""
@@ -22,6 +24,14 @@ def autocast_to(device: Any, dtype: Any) -> Iterator[None]:
         return
     with torch.autocast(torch.device(device).type, dtype, enabled=dtype is not None):
         yield
+
+
+def refuse_recurrent_layer(device: Any) -> None:
+    if ambient_dtype(device) is not None:
+        raise UnsupportedError(
+            "under autocast, the dtype of a recurrent layer depends on the kernel that PyTorch picks; "
+            "run that layer in torch.autocast(device, enabled=False)"
+        )
 
 
 def drop_idle_regions(graph: Any) -> None:

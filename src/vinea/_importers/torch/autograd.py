@@ -5,11 +5,11 @@ from contextlib import contextmanager
 from typing import Any
 
 import torch
-from torch._subclasses.fake_tensor import FakeTensor
 from torch.autograd.function import _SingleLevelFunction
 from torch.utils.checkpoint import CheckpointFunction
 
 from vinea._core.nest import leaves, map_nest
+from vinea._importers.torch.patching import patched
 from vinea._importers.torch.rows.table import row, storage_of
 from vinea._ops.gradients import refuse_gradient
 from vinea.errors import UnsupportedError
@@ -30,13 +30,8 @@ def is_differentiable(value: Any) -> bool:
 
 
 @contextmanager
-def noting_gradients(tracer: Any, module: Any) -> Iterator[None]:
+def noting_gradients(tracer: Any) -> Iterator[None]:
     """Run a model that is being captured with gradients on, and mark the nodes that it runs with them off."""
-    # As they would under no_grad, operators take the same path for a weight as for any other tensor.
-    with torch._C.DisableTorchFunction():
-        for parameter in module.parameters():
-            if isinstance(parameter, FakeTensor):
-                parameter.requires_grad = False
     create = tracer.create_node
 
     def create_node(*args: Any, **kwargs: Any) -> Any:
@@ -45,15 +40,34 @@ def noting_gradients(tracer: Any, module: Any) -> Iterator[None]:
             node.meta[UNTRACKED] = True
         return node
 
-    tracer.create_node = create_node
-    try:
-        with _marking_custom_backwards():
-            yield
-    finally:
-        del tracer.create_node
+    with patched(tracer, "create_node", create_node), _marking_custom_backwards(), _NoHistory():
+        yield
     # PyTorch would cut the graph at each switch, and drop a part that only writes in place.
     for node in tracer.graph.find_nodes(op="call_function", target=torch._C._set_grad_enabled):
         tracer.graph.erase_node(node)
+
+
+class _NoHistory(torch.overrides.TorchFunctionMode):  # type: ignore[misc]
+    """Freezes each weight that is used, so that autograd forbids no more than it does under no_grad."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._frozen: list[Any] = []
+
+    def __torch_function__(self, function: Any, _types: Any, args: Any = (), kwargs: Any = None) -> Any:
+        kwargs = kwargs or {}
+        if not torch.compiler.is_dynamo_compiling():
+            with torch._C.DisableTorchFunction():
+                for item in leaves([args, kwargs]):
+                    if isinstance(item, torch.nn.Parameter) and item.requires_grad:
+                        self._frozen.append(item.requires_grad_(False))
+        return function(*args, **kwargs)
+
+    def __exit__(self, *error: Any) -> None:
+        super().__exit__(*error)
+        with torch._C.DisableTorchFunction():
+            for parameter in self._frozen:
+                parameter.requires_grad_(True)
 
 
 @contextmanager
@@ -89,11 +103,8 @@ def _marking_custom_backwards() -> Iterator[None]:
         return map_nest(marked, results)
 
     # `Function.apply` itself is often bound to a name before export starts, but it looks this one up.
-    _SingleLevelFunction.apply = classmethod(apply)
-    try:
+    with patched(_SingleLevelFunction, "apply", classmethod(apply)):
         yield
-    finally:
-        del _SingleLevelFunction.apply
     for name, tensor, version in views:
         if _version(tensor) != version:
             raise UnsupportedError(

@@ -16,6 +16,7 @@ from vinea._core.registry import backend_of, get_backend
 from vinea._core.spec import Spec
 from vinea._core.wrapper import unwrap
 from vinea._importers.torch import caches
+from vinea._importers.torch.refusals import changes
 from vinea._ops.conversion import to_numpy
 
 
@@ -45,7 +46,15 @@ class Call:
     def __call__(self, tensors: Sequence[Any]) -> Any:
         args, kwargs = _with_classes(self.model.example, filled(self.template, tensors))
         args, kwargs = caches.with_cache_rule(self.model.function, args, kwargs)
-        return plain(self.model.function(*args, **kwargs))
+        named = dict(zip(caches.positional_names(self.model.declared, len(args)), args, strict=True)) | kwargs
+        before = list(_containers(named))
+        results = self.model.function(*args, **kwargs)
+        # One that is filled in and returned, as a dict of features often is, loses nothing.
+        returned = [id(container) for _, container, _ in _containers({"": results})]
+        for path, container, items in before:
+            if id(container) not in returned and _identities(_items(container)) != _identities(items):
+                raise changes(f"its input {path!r}")
+        return plain(results)
 
     def run(self, arrays: Sequence[NumpyArray]) -> Any:
         """Run the model itself on copies of NumPy arrays, and return NumPy arrays."""
@@ -130,6 +139,18 @@ def _items(nest: Any) -> dict[Any, Any]:
     if isinstance(nest, (tuple, list)):
         return dict(enumerate(nest))
     return dict(nest) if isinstance(nest, Mapping) else {}
+
+
+def _containers(items: Mapping[Any, Any], path: str = "") -> Iterator[tuple[str, Any, dict[Any, Any]]]:
+    """Yield each container among `items`, at any depth, with its dotted path and its own items."""
+    for key, item in items.items():
+        if isinstance(item, (tuple, list, Mapping)) or _is_record(item):
+            yield f"{path}{key}", item, _items(item)
+            yield from _containers(_items(item), f"{path}{key}.")
+
+
+def _identities(items: Mapping[Any, Any]) -> dict[Any, int]:
+    return {key: id(item) for key, item in items.items()}
 
 
 def _map_items(function: Callable[[Any, Any], Any], nest: Any) -> Any:

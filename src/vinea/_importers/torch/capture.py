@@ -1,9 +1,10 @@
 """Captures a model's graph with `torch.export`, together with what PyTorch assumed about the sizes."""
 
 import logging
+import re
 import warnings
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -19,7 +20,10 @@ from vinea._importers.torch.autocast import ambient_dtype, autocast_to, drop_idl
 from vinea._importers.torch.autograd import noting_gradients
 from vinea._importers.torch.calling import Call, Place
 from vinea._importers.torch.detaching import with_gradients_explicit
-from vinea._importers.torch.locations import ROOT, Line, failing_line, running_line
+from vinea._importers.torch.locations import ROOT, Line, failing_line, own_name, running_line
+from vinea._importers.torch.packed import packing_by_masks
+from vinea._importers.torch.patching import patched
+from vinea._importers.torch.refusals import changes
 from vinea._importers.torch.rewriting import prepared, writes_to_a_possible_view
 from vinea._importers.torch.stand_ins import StandIns
 from vinea._importers.torch.state import attributes_restored, refuse_remembering
@@ -102,42 +106,43 @@ def guards_of(env: Any) -> list[TorchGuard]:
 
 @contextmanager
 def capturing(device: Any = "cpu") -> Iterator[None]:
-    """Keep PyTorch's tracing quiet, and turn its failures into Vinea's errors."""
-    logger = logging.getLogger("torch")
-    handled = [logging.getLogger(name) for name in ("torch.fx", "torch._subclasses", "torch._export")]
-    levels = [(item, item.level) for item in (logger, *handled)]
+    """Keep the caller's modes out of PyTorch's tracing, and turn its failures into Vinea's errors."""
     try:
-        for item, _ in levels:
-            item.setLevel(logging.CRITICAL)
-        with (
-            torch.inference_mode(False),
-            torch.no_grad(),
-            autocast_to(device, None),
-            warnings.catch_warnings(),
-        ):
-            warnings.filterwarnings("ignore", ".*LeafSpec.*")
-            # `refuse_remembering` judges these.
-            warnings.filterwarnings("ignore", "The tensor attributes? .* assigned during export")
+        with quiet(), torch.inference_mode(False), torch.no_grad(), autocast_to(device, None):
             yield
     except VineaError:
         raise
     except Exception as error:
         raise _explained(error) from error
+
+
+@contextmanager
+def quiet() -> Iterator[None]:
+    """Hold back PyTorch's logs, and those of its warnings that are not the user's concern."""
+    loggers = map(
+        logging.getLogger, ("torch", "torch.fx", "torch._subclasses", "torch._export", "torch.export")
+    )
+    levels = [(item, item.level) for item in loggers]
+    try:
+        for item, _ in levels:
+            item.setLevel(logging.CRITICAL)
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", ".*LeafSpec.*|The given buffer is not writable")
+            # `refuse_remembering` judges these.
+            warnings.filterwarnings("ignore", "The tensor attributes? .* assigned during export")
+            yield
     finally:
         for item, level in levels:
             item.setLevel(level)
 
 
-@contextmanager
-def _masks_as_given() -> Iterator[None]:
+def _masks_as_given() -> AbstractContextManager[None]:
     """PyTorch's transformers read a mask's values to see if it is causal. Applying it gives the same."""
-    home = torch.nn.modules.transformer
-    detect = home._detect_is_causal_mask
-    home._detect_is_causal_mask = lambda _mask, is_causal=None, *_size, **_options: is_causal is True
-    try:
-        yield
-    finally:
-        home._detect_is_causal_mask = detect
+    return patched(
+        torch.nn.modules.transformer,
+        "_detect_is_causal_mask",
+        lambda _mask, is_causal=None, *_size, **_options: is_causal is True,
+    )
 
 
 class _Seen:
@@ -170,7 +175,7 @@ class _Flat(torch.nn.Module):  # type: ignore[misc]
         super().__init__()
         self.add_module(ROOT, call.model.module)
         self.seen = _Seen()
-        self.run = call.__call__
+        self.run, self.names = call.__call__, call.names
         self.autocast = call.model.device, ambient_dtype(call.model.device)
 
     def forward(self, tensors: list[Any]) -> list[Any]:
@@ -182,6 +187,7 @@ class _Flat(torch.nn.Module):  # type: ignore[misc]
         # Otherwise a node's stack has only the frames of methods that are called `forward`.
         tracer = get_proxy_mode().tracer
         tracer._record_forward_stack_traces_only = False
+        layouts = list(map(_hinted_layout, tensors))
         outputs: list[Any] = []
 
         def take(leaf: Any) -> Any:
@@ -193,17 +199,25 @@ class _Flat(torch.nn.Module):  # type: ignore[misc]
         try:
             with (
                 attributes_restored(getattr(self, ROOT), seen.changed),
-                noting_gradients(tracer, self),
+                noting_gradients(tracer),
                 autocast_to(*self.autocast),
                 StandIns(),
+                packing_by_masks(),
                 _masks_as_given(),
             ):
                 seen.results = map_nest(take, self.run(tensors))
         except GuardOnDataDependentSymNode as error:
             # Raised as it is, it makes PyTorch print the graph so far.
             raise _explained(error) from error
+        for name, tensor, layout in zip(self.names, tensors, layouts, strict=True):
+            if _hinted_layout(tensor) != layout:
+                raise changes(f"the shape of its input {name!r}")
         drop_idle_regions(tracer.graph)
         return outputs
+
+
+def _hinted_layout(tensor: Any) -> list[int]:
+    return [size if isinstance(size, int) else size.node.hint for size in (*tensor.shape, *tensor.stride())]
 
 
 def expression_of(size: Any) -> Any:
@@ -215,6 +229,8 @@ def _explained(error: Exception) -> VineaError:
     line = failing_line(error)
     where = f"\n  at {line}" if line else ""
     cause = f"{type(error).__name__}: {str(error).strip().partition(chr(10))[0]}"
+    if written := re.search(r"Constant (\S+) is mutated", cause):
+        return changes(f"its tensor {own_name(written[1])!r}")
     if isinstance(error, GuardOnDataDependentSymNode):
         return TracingError(
             "Python needed a value that depends on the data, as `if`, `while` or `int()` on a tensor does, "

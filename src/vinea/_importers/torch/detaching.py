@@ -59,8 +59,9 @@ def _edit(module: Any, all_untracked: bool, is_root: bool) -> None:
                     if operand not in bare:
                         with graph.inserting_before(node):
                             bare[operand] = _call(aten.detach.default, operand, like=operand, origin=node)
+                        bare[bare[operand]] = bare[operand]
                     node.replace_input_with(operand, bare[operand])
-            if all(item in bare.values() for item in kept) if kept else True:
+            if all(item in bare and bare[item] is item for item in kept):
                 bare[node] = node
         for target in written:
             _mark_if_hidden(node, target, untracked, bare, is_root)
@@ -122,13 +123,14 @@ def _returns_operand(node: Any) -> bool:
         return False
     if node.target.overloadpacket.__name__ not in _MAY_RETURN_OPERAND or arguments_of(node).get("copy"):
         return False
-    return isinstance(node.args[0], torch.fx.Node) and _layout(node) == _layout(node.args[0])
+    operand = node.args[0]
+    return isinstance(operand, torch.fx.Node) and _layout(node.meta["val"]) == _layout(operand.meta["val"])
 
 
-def _layout(node: Any) -> Any:
-    # As text, since comparing free sizes would add guards.
-    value = node.meta["val"]
-    return value.dtype, value.device, str(value.shape), str(value.stride())
+def _layout(tensor: Any) -> Any:
+    """Return what can be compared of two tensors' layouts. Comparing free sizes themselves would add guards."""
+    sizes = [str(size) for size in (*tensor.shape, *tensor.stride())]
+    return tensor.dtype, tensor.device, sizes
 
 
 def _views_behind(node: Any) -> Iterator[Any]:

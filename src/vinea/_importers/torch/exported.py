@@ -26,7 +26,7 @@ from vinea.errors import ArgumentError, UnsupportedError
 
 def adopt(program: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Capture:
     """Return a program as a capture, having checked that the example is nested as its own was."""
-    for given, own in zip(_flat(program, args, kwargs), _examples(program), strict=True):
+    for given, own in zip(_flat(program, args, kwargs), placeholder_values(program), strict=True):
         if isinstance(own, torch.SymInt):
             raise UnsupportedError(
                 "the ExportedProgram has an integer input that varies; pass it as a tensor"
@@ -105,10 +105,11 @@ def _flat(program: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> list[A
         raise ArgumentError(f"the example is not nested as the ExportedProgram's own: {error}") from None
 
 
-def _examples(program: Any) -> list[Any]:
+def placeholder_values(program: Any) -> list[Any]:
+    """Return the fake tensor or the fixed value of each of the caller's arguments."""
     pairs = zip(program.graph_signature.input_specs, program.graph.find_nodes(op="placeholder"), strict=True)
     return [node.meta.get("val") for spec, node in pairs if spec.kind is InputKind.USER_INPUT]
 
 
 def _tensors(program: Any) -> list[Any]:
-    return [example for example in _examples(program) if isinstance(example, torch.Tensor)]
+    return [example for example in placeholder_values(program) if isinstance(example, torch.Tensor)]

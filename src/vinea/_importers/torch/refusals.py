@@ -41,10 +41,14 @@ def refuse_mutation(program: Any, input_names: Sequence[str]) -> None:
         if spec.kind in (*kinds, OutputKind.USER_INPUT_MUTATION)
     ]
     if changed:
-        raise UnsupportedError(
-            f"the model changes {', '.join(changed)}, and a program keeps no state and writes to no argument. "
-            "Take the old value as an argument and return the new one, or change a clone."
-        )
+        raise changes(", ".join(changed))
+
+
+def changes(what: str) -> UnsupportedError:
+    return UnsupportedError(
+        f"the model changes {what}, and a program keeps no state and writes to no argument. "
+        "Take the old value as an argument and return the new one, or change a clone."
+    )
 
 
 def refuse_missing_operators(program: Any) -> None:

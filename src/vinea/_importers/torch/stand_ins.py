@@ -10,9 +10,12 @@ import torch
 import torch.nn.functional as F
 from torch.fx.experimental.symbolic_shapes import statically_known_true
 
+from vinea._importers.torch.autocast import refuse_recurrent_layer
 from vinea._importers.torch.locations import running_line
 from vinea._importers.torch.rows import recurrent
 from vinea.errors import UnsupportedError
+
+_RECURRENT = frozenset([getattr(torch, kind) for kind in recurrent.KINDS])
 
 
 class StandIns(torch.overrides.TorchFunctionMode):  # type: ignore[misc]
@@ -28,6 +31,8 @@ class StandIns(torch.overrides.TorchFunctionMode):  # type: ignore[misc]
                 "the model assigns to a tensor's .data, which a capture does not see. "
                 f"Use the new tensor in its place.\n  at {running_line()[0]}"
             )
+        if function in _RECURRENT:
+            refuse_recurrent_layer(args[0].device)
         if torch.compiler.is_dynamo_compiling() or function not in _STAND_INS or "out" in kwargs:
             return function(*args, **kwargs)
         stand_in, result = _STAND_INS[function], None

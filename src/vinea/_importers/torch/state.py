@@ -1,6 +1,7 @@
-"""State that a model keeps in plain attributes, which a capture would fix at its first call."""
+"""State that a model keeps by assigning to its attributes, which a capture would fix at its first call."""
 
 import copy
+import itertools
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
@@ -13,8 +14,9 @@ from vinea._importers.torch import probes
 from vinea._importers.torch.calling import Call
 from vinea.errors import UnsupportedError
 
-# PyTorch's own tables, and the lists in which a recurrent layer repeats its weights.
-_BOOKKEEPING = frozenset([*vars(torch.nn.Module()), "_flat_weights", "_flat_weight_refs"]) - {"_buffers"}
+_TENSORS = frozenset({"_buffers", "_parameters"})
+# PyTorch's other tables, and the lists in which a recurrent layer repeats its weights.
+_BOOKKEEPING = frozenset([*vars(torch.nn.Module()), "_flat_weights", "_flat_weight_refs"]) - _TENSORS
 _MOST_NAMES = 5
 
 
@@ -32,7 +34,7 @@ def attributes_restored(module: Any, changed: set[str]) -> Iterator[None]:
 
 def refuse_remembering(call: Call, specs: Sequence[Spec], changed: set[str]) -> None:
     """Refuse a model whose results depend on its earlier calls. A cache or a log changes no result."""
-    first, second, *_ = probes.inputs(specs, call.examples, ())
+    first, second = itertools.islice(probes.inputs(specs, call.examples, ()), 2)
     with attributes_restored(call.model.module, set()):
         try:
             results = [call.run(arrays) for arrays in (first, second, first)]
@@ -43,7 +45,7 @@ def refuse_remembering(call: Call, specs: Sequence[Spec], changed: set[str]) -> 
     if len(before) != len(after) or not all(map(probes.is_close, after, before)):
         names = ", ".join(map(repr, sorted(changed)[:_MOST_NAMES]))
         raise UnsupportedError(
-            f"the model changes its attribute {names}, and gives other results when it is called again. "
+            f"the model changes its {names}, and gives other results when it is called again. "
             "A program keeps no state: take the old value as an argument and return the new one."
         )
 
@@ -70,9 +72,6 @@ def _restore(module: Any, before: dict[str, tuple[Any, Any]]) -> Iterator[str]:
             yield name
         elif isinstance(items, dict):
             keys = [key for key in items | value if items.get(key) is not value.get(key)]
-            # PyTorch reads a buffer's new value after the call, and reports it as a write.
-            if name == "_buffers":
-                keys = [key for key in keys if items.get(key) is None]
-            for key in keys:
-                value.update({key: items[key]}) if key in items else value.pop(key)
-                yield key if name == "_buffers" else name
+            value.clear()
+            value.update(items)
+            yield from [key if name in _TENSORS else name for key in keys]

@@ -51,7 +51,7 @@ def lstm_cell(
     """
     require_rank("x", x, 1, 2)
     state = _lstm_state(x.shape[:-1], hx, w_ih, w_hh, (b_ih, b_hh), None)
-    return _lstm_step(linear(x, w_ih, b_ih), state, w_hh, b_hh, None)
+    return lstm_step(linear(x, w_ih, b_ih), state, w_hh, b_hh, None)
 
 
 @op(
@@ -78,7 +78,7 @@ def gru_cell(
     """
     require_rank("x", x, 1, 2)
     state = _gru_state(x.shape[:-1], hx, w_ih, w_hh, (b_ih, b_hh))
-    return _gru_step(linear(x, w_ih, b_ih), state, w_hh, b_hh)
+    return gru_step(linear(x, w_ih, b_ih), state, w_hh, b_hh)
 
 
 @op(
@@ -107,7 +107,7 @@ def lstm_layer(
     steps = _time_first(x, batch_first)
 
     def step(state: Any, inputs: ArrayT) -> tuple[Any, ArrayT]:
-        state = _lstm_step(inputs, state, w_hh, b_hh, w_hr)
+        state = lstm_step(inputs, state, w_hh, b_hh, w_hr)
         return state, state[0]
 
     start = _lstm_state(steps.shape[1:-1], hx, w_ih, w_hh, (b_ih, b_hh), w_hr)
@@ -163,7 +163,7 @@ def gru(
     steps = _time_first(x, batch_first)
 
     def step(state: ArrayT, inputs: ArrayT) -> tuple[ArrayT, ArrayT]:
-        state = _gru_step(inputs, state, w_hh, b_hh)
+        state = gru_step(inputs, state, w_hh, b_hh)
         return state, state
 
     start = _gru_state(steps.shape[1:-1], hx, w_ih, w_hh, (b_ih, b_hh))
@@ -171,7 +171,7 @@ def gru(
     return _time_first(outputs, batch_first), last
 
 
-def _lstm_step(inputs: ArrayT, state: Any, w_hh: ArrayT, b_hh: ArrayT, w_hr: ArrayT) -> tuple[ArrayT, ArrayT]:
+def lstm_step(inputs: ArrayT, state: Any, w_hh: ArrayT, b_hh: ArrayT, w_hr: ArrayT) -> tuple[ArrayT, ArrayT]:
     hidden, cell = state
     admit, forget, candidate, emit = _gates(inputs + linear(hidden, w_hh, b_hh), 4)
     cell = sigmoid(forget) * cell + sigmoid(admit) * tanh(candidate)
@@ -179,7 +179,7 @@ def _lstm_step(inputs: ArrayT, state: Any, w_hh: ArrayT, b_hh: ArrayT, w_hr: Arr
     return hidden if w_hr is None else linear(hidden, w_hr), cell
 
 
-def _gru_step(inputs: ArrayT, state: ArrayT, w_hh: ArrayT, b_hh: ArrayT) -> ArrayT:
+def gru_step(inputs: ArrayT, state: ArrayT, w_hh: ArrayT, b_hh: ArrayT) -> ArrayT:
     reset, update, new = _gates(inputs, 3)
     own_reset, own_update, own_new = _gates(linear(state, w_hh, b_hh), 3)
     candidate = tanh(new + sigmoid(reset + own_reset) * own_new)

@@ -95,6 +95,8 @@ def calls_in(module: Any) -> Iterator[Any]:
 def storage_of(value: Any) -> int | None:
     """Return a number that tensors share exactly when they share memory."""
     is_dense = isinstance(value, torch.Tensor) and value.layout is torch.strided
+    # Inside `vmap`, a tensor has no memory of its own.
+    is_dense = is_dense and not torch._C._functorch.is_functorch_wrapped_tensor(value)
     return int(value.untyped_storage()._cdata) if is_dense else None
 
 

@@ -1,0 +1,65 @@
+"""Autocast, control flow, `vmap` and complex layers in a PyTorch model."""
+
+import pytest
+import torch
+from torch import nn
+from torch._higher_order_ops import map as map_rows
+
+import vinea as vn
+from tests.importers.agreement import assert_agrees, check, check_at_lengths, export, randn
+
+
+@pytest.fixture
+def layer():
+    torch.manual_seed(0)
+    return nn.Linear(4, 4)
+
+
+def test_autocast_becomes_casts(layer):
+    def model(x):
+        with torch.autocast("cpu", torch.bfloat16):
+            y = layer(x)
+            with torch.autocast("cpu", enabled=False):
+                wide = layer(y.float())
+            return y, wide, nn.functional.mse_loss(y, x)
+
+    check(model, randn(3, 4))
+
+
+def test_the_callers_autocast_counts(layer):
+    with torch.autocast("cpu", torch.bfloat16):
+        program = vn.export(layer, (randn(3, 4),))
+        assert_agrees(program, layer, randn(3, 4))
+        with pytest.raises(vn.UnsupportedError, match="under autocast"):
+            vn.export(nn.LSTM(4, 2), (randn(3, 4),))
+    assert program.outputs.dtype == vn.bfloat16
+
+
+@pytest.mark.parametrize("enabled", [False, True])
+def test_a_region_that_only_writes_is_kept(enabled):
+    def model(x):
+        y = -x.abs()
+        with torch.autocast("cpu", enabled=enabled):
+            y[:2].relu_()
+        return y
+
+    check(model, randn(3))
+
+
+def test_map_and_associative_scan():
+    def model(x):
+        (products,) = torch.ops.higher_order.associative_scan(lambda a, b: [a * b], [x], ())
+        return map_rows(torch.sin, x), products
+
+    program = export(model, randn(5, 2), dims=({0: vn.Dim("n")},))
+    for x in (randn(1, 2), randn(7, 2)):
+        assert_agrees(program, lambda x: (x.sin(), x.cumprod(0)), x)
+
+
+def test_vmap():
+    check(lambda x: torch.vmap(torch.dot)(x, x), randn(3, 2))
+
+
+def test_complex_weights_inputs_and_results():
+    layer = nn.Linear(2, 3, dtype=torch.complex64)
+    check_at_lengths(layer, lambda n: (torch.complex(randn(n, 2), randn(n, 2, seed=1)).conj(),))
