@@ -4,7 +4,7 @@ import pytest
 
 os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "2")
 
-from tests.support.backends import BACKENDS, SETTINGS, activated
+from tests.support.backends import BACKENDS, SETTINGS, activated, compile_quickly
 from vinea._program import optimization
 
 optimization.VERIFY_PASSES = True
@@ -22,13 +22,7 @@ def pytest_addoption(parser):
 
 def pytest_configure(config):
     if config.getoption("quick_xla"):
-        shared = "--xla_backend_optimization_level=0 --xla_cpu_parallel_codegen_split_count=1"
-        # JAX reads the flags when it first computes. TensorFlow's own XLA would abort on the last one.
-        os.environ["XLA_FLAGS"] = f"{shared} --xla_cpu_use_fusion_emitters=false"
-        import jax.numpy
-
-        jax.numpy.zeros(1)
-        os.environ["XLA_FLAGS"] = shared
+        compile_quickly()
 
 
 def pytest_collection_modifyitems(config, items):

@@ -1,4 +1,4 @@
-"""Linear algebra. The `_ex` operators have no rows: their codes and partial results are LAPACK's own."""
+"""Linear algebra that Vinea has under other names."""
 
 import math
 from typing import Any
@@ -37,7 +37,7 @@ rows(
 )
 
 
-def _nothing(dtype: Any) -> Any:
+def nothing(dtype: Any) -> Any:
     """What PyTorch returns for a result that was not asked for."""
     return full((0,), 0, dtype=dtype)
 
@@ -50,7 +50,7 @@ def logdet(x: Any) -> Any:
 
 @row("linalg_qr")
 def qr(x: Any, mode: str) -> Any:
-    return (_nothing(x.dtype), factors.qr(x).R) if mode == "r" else factors.qr(x, mode=mode)
+    return (nothing(x.dtype), factors.qr(x).R) if mode == "r" else factors.qr(x, mode=mode)
 
 
 @row("linalg_lu")
@@ -64,10 +64,10 @@ def lu(x: Any, pivot: bool) -> Any:
 def svd(x: Any, full_matrices: bool, vectors: bool, driver: str | None) -> Any:
     if vectors:
         return spectra.svd(x, full_matrices=full_matrices)
-    return _nothing(x.dtype), spectra.svdvals(x), _nothing(x.dtype)
+    return nothing(x.dtype), spectra.svdvals(x), nothing(x.dtype)
 
 
-def _holds_vectors(a: Any, b: Any) -> bool:
+def holds_vectors(a: Any, b: Any) -> bool:
     """PyTorch also reads `b` as a stack of vectors if it has exactly their shape."""
     return bool(b.ndim == 1 or (b.ndim == a.ndim - 1 and b.shape == a.shape[:-1]))
 
@@ -76,7 +76,7 @@ def _holds_vectors(a: Any, b: Any) -> bool:
 def solve(a: Any, b: Any, left: bool) -> Any:
     if not left:
         return matrix_transpose(solving.solve(matrix_transpose(a), matrix_transpose(b)))
-    return squeeze(solving.solve(a, expand_dims(b, -1)), -1) if _holds_vectors(a, b) else solving.solve(a, b)
+    return squeeze(solving.solve(a, expand_dims(b, -1)), -1) if holds_vectors(a, b) else solving.solve(a, b)
 
 
 @row("linalg_solve_triangular")
