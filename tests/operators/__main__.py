@@ -9,7 +9,7 @@ from collections import Counter
 from fnmatch import fnmatchcase
 from pathlib import Path
 
-from tests.operators.trials import VERDICTS, Outcome, run
+from tests.operators.trials import VERDICTS, Choice, Outcome, run
 from tests.support.backends import BACKENDS, SETTINGS, activated, compile_quickly
 
 #: The share of the operators that must match on each backend.
@@ -21,12 +21,15 @@ def parse():
     parser.add_argument("names", nargs="*", help="operators, as in linalg.det or 'special.*'; by default all")
     parser.add_argument("--on", nargs="+", choices=SETTINGS, default=BACKENDS)
     parser.add_argument("--dtype", default="float32")
-    parser.add_argument("--first", type=int, default=0, help="the number of the first sample")
     parser.add_argument("--count", type=int, default=3, help="how many samples of each operator")
+    parser.add_argument("--seed", type=int, help="draw the samples at random, and not from the start")
+    parser.add_argument("--free", action="store_true", help="leave the longest axes free, and try two sizes")
     parser.add_argument("--every", type=int, default=1, help="take only every so many operators")
     parser.add_argument("--keep", type=Path, help="a folder for programs and outcomes, to resume from")
     parser.add_argument("--again", choices=["failed", "all"], help="what to export again despite that folder")
-    return parser.parse_args()
+    options = parser.parse_args()
+    options.choice = Choice(options.dtype, options.count, options.seed, options.free)
+    return options
 
 
 def selected(options, folder):
@@ -46,7 +49,7 @@ def trials_of(name, options, folder):
     if not path.exists():
         from tests.operators import samples
 
-        trials = samples.trials(samples.operators(options.dtype)[name], options.dtype, options.first, options.count)
+        trials = samples.trials(name, options.choice)
         path.parent.mkdir(exist_ok=True)
         path.write_bytes(pickle.dumps(trials))
     return pickle.loads(path.read_bytes())
@@ -61,7 +64,9 @@ def outcome_of(name, setting, options, folder):
             with activated(setting) as backend:
                 verdict, detail = run(trial, backend)
             outcomes.append(Outcome(verdict, f"sample {trial.number}: {detail}"))
-        path.write_text(json.dumps(max(outcomes, key=lambda item: VERDICTS.index(item.verdict), default=None)))
+        path.write_text(
+            json.dumps(max(outcomes, key=lambda item: VERDICTS.index(item.verdict), default=None))
+        )
     kept = json.loads(path.read_text())
     return kept and Outcome(*kept)
 
@@ -75,7 +80,7 @@ def forget(name, options, folder):
 
 def sweep(options, folder):
     """Print each operator that does not match and each backend's counts. Return whether all is well."""
-    folder = folder / f"{options.dtype}-{options.first}-{options.count}"
+    folder = folder / "-".join(map(str, options.choice))
     folder.mkdir(parents=True, exist_ok=True)
     names = selected(options, folder)
     for name in names if options.again else []:

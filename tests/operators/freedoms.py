@@ -32,6 +32,7 @@ FREEDOMS = {
     ),
     "linalg.eigvals": lambda values: (_in_order(values),),
     **dict.fromkeys(
-        ["empty", "empty_like", "empty_permuted", "empty_strided", "new_empty", "new_empty_strided"], _uninitialised
+        ["empty", "empty_like", "empty_permuted", "empty_strided", "new_empty", "new_empty_strided"],
+        _uninitialised,
     ),
 }

@@ -1,9 +1,12 @@
 """PyTorch's own operator samples. Importing them changes PyTorch's settings, so they need their own process."""
 
 import functools
+import inspect
 import itertools
+import random
 import warnings
 import zlib
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
@@ -12,10 +15,24 @@ from torch.testing._internal.opinfo.core import BinaryUfuncInfo, UnaryUfuncInfo
 from torch.utils import _pytree as pytree
 
 import vinea as vn
-from tests.operators.trials import Outcome, Trial, failure
+from tests.operators.trials import Case, Outcome, Trial, failure
 
 # This wrapper would hide that an operator draws random numbers.
 catalogue.wrapper_set_seed = lambda function, *args, **kwargs: function(*args, **kwargs)
+
+#: A few operators have thousands of samples.
+_MOST_TO_DRAW_FROM = 200
+
+
+class Call(NamedTuple):
+    """A sample as a function of its tensors."""
+
+    function: Any
+    tensors: list
+
+
+class DrawsRandomNumbers(Exception):
+    pass
 
 
 @functools.cache
@@ -28,18 +45,37 @@ def operators(dtype):
     }
 
 
-def trials(info, dtype, first, count):
-    """Export an operator's samples, but for those that are random or that PyTorch itself cannot run here."""
-    torch.manual_seed(zlib.crc32(info.full_name.encode()))
+def trials(name, choice):
+    """Export the chosen samples that PyTorch runs here, or none if any draws random numbers."""
+    info = operators(choice.dtype)[name]
+    torch.manual_seed(zlib.crc32(name.encode()))
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")
-        samples = info.sample_inputs("cpu", getattr(torch, dtype), set_seed=False)
-        found = [_trial(info, *pair) for pair in list(itertools.islice(enumerate(samples), first, first + count))]
-    return [trial for trial in found if trial is not None]
+        found = (
+            _trial(info, number, _call(info, sample), choice.free)
+            for number, sample in _samples(info, choice)
+        )
+        try:
+            return list(itertools.islice(filter(None, found), choice.count))
+        except DrawsRandomNumbers:
+            return []
 
 
-def _trial(info, number, sample):
-    leaves, nest = pytree.tree_flatten((sample.input, sample.args, sample.kwargs), _is_size)
+def _samples(info, choice):
+    source = info.sample_inputs_func(info, "cpu", getattr(torch, choice.dtype), False)
+    is_drawn = choice.seed is not None
+    samples = list(enumerate(itertools.islice(source, _MOST_TO_DRAW_FROM if is_drawn else choice.count)))
+    if inspect.isgenerator(source):
+        # Left to the collector, it may be closed in the middle of a capture.
+        source.close()
+    if is_drawn:
+        random.Random(f"{choice.seed} {info.full_name}").shuffle(samples)
+    return samples
+
+
+def _call(info, sample):
+    whole = (sample.input, sample.args, sample.kwargs)
+    leaves, nest = pytree.tree_flatten(whole, lambda value: isinstance(value, torch.Size))
     places = [place for place, leaf in enumerate(leaves) if isinstance(leaf, torch.Tensor)]
 
     def function(*tensors):
@@ -48,27 +84,54 @@ def _trial(info, number, sample):
         x, args, kwargs = pytree.tree_unflatten([given.get(*pair) for pair in enumerate(leaves)], nest)
         return [leaf for leaf in pytree.tree_leaves(info(x, *args, **kwargs)) if leaf is not None]
 
-    tensors = [leaves[place].detach().resolve_conj().clone(memory_format=torch.contiguous_format) for place in places]
+    return Call(function, [leaves[place].detach().resolve_conj() for place in places])
+
+
+def _eager(function, tensors):
+    """Return tensors and PyTorch's results for them, or None if it does not take them."""
     state = torch.get_rng_state()
     try:
+        tensors = [x.clone(memory_format=torch.contiguous_format) for x in tensors]
         results = function(*tensors)
     except Exception:
         return None
     if not torch.equal(state, torch.get_rng_state()):
+        raise DrawsRandomNumbers
+    return Case(tensors, results)
+
+
+def _shortened(call):
+    """Cut all the longest axes together while PyTorch takes that. Return their dims, and the shortest case."""
+    longest = max([size for x in call.tensors for size in x.shape], default=0)
+    least, shortest = longest, None
+    while least > max(1, longest - 20):
+        cut = [x[tuple(slice(least - 1 if n == longest else n) for n in x.shape)] for x in call.tensors]
+        if (case := _eager(call.function, cut)) is None:
+            break
+        least, shortest = least - 1, case
+    if shortest is None:
+        return None, None
+    dim = vn.Dim("n", min=least, max=longest)
+    return [{axis: dim for axis, n in enumerate(x.shape) if n == longest} for x in call.tensors], shortest
+
+
+def _trial(info, number, call, is_free):
+    cases, dims = [_eager(*call)], None
+    if is_free and cases[0]:
+        dims, shortest = _shortened(call)
+        cases.append(shortest)
+    if None in cases:
         return None
+    tensors = cases[0].inputs
     try:
-        exported = vn.export(function, tensors, source="torch")
-        inputs, expected = _as_numpy(tensors), _as_numpy(results)
+        exported = vn.export(call.function, tensors, dynamic_shapes=dims, source="torch")
+        cases = [Case(*map(_as_numpy, case)) for case in cases]
     except Exception as error:
-        inputs, expected, exported = [], [], failure(error)
-        if not _is_captured(function, tensors):
-            exported = Outcome("not captured", exported.detail) if exported.verdict == "refused" else exported
+        cases, exported = [], failure(error)
+        if exported.verdict == "refused" and not _is_captured(call.function, tensors):
+            exported = Outcome("not captured", exported.detail)
     is_elementwise = isinstance(info, (UnaryUfuncInfo, BinaryUfuncInfo))
-    return Trial(info.full_name, number, is_elementwise, inputs, expected, exported)
-
-
-def _is_size(value):
-    return isinstance(value, torch.Size)
+    return Trial(info.full_name, number, is_elementwise, cases, exported)
 
 
 def _as_numpy(values):

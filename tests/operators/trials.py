@@ -17,12 +17,27 @@ class Outcome(NamedTuple):
     detail: str = ""
 
 
+class Choice(NamedTuple):
+    """Which samples of each operator to take, and how to export them."""
+
+    dtype: str
+    count: int
+    #: Draws the samples at random. Without it they are the first.
+    seed: int | None
+    #: The longest axes are left free, and the program also runs with them cut short.
+    free: bool
+
+
+class Case(NamedTuple):
+    inputs: list
+    expected: list
+
+
 class Trial(NamedTuple):
     operator: str
     number: int
     is_elementwise: bool
-    inputs: list
-    expected: list
+    cases: list[Case]
     #: The program, or why there is none.
     exported: Any
 
@@ -36,21 +51,24 @@ def run(trial, backend):
     if isinstance(trial.exported, Outcome):
         return trial.exported
     try:
-        results = trial.exported.to(backend)(*trial.inputs)
-        found = [np.asarray(x if isinstance(x, (int, float, complex)) else vn.to_numpy(x)) for x in results]
+        model = trial.exported.to(backend)
+        results = [model(*case.inputs) for case in trial.cases]
     except Exception as error:
         return failure(error)
-    difference = _difference(trial, found)
-    return Outcome("differs", difference) if difference else Outcome("matches")
+    for case, found in zip(trial.cases, results, strict=True):
+        if difference := _difference(trial, case, found):
+            return Outcome("differs", difference)
+    return Outcome("matches")
 
 
-def _difference(trial, found):
-    expected = [np.asarray(x) for x in trial.expected]
+def _difference(trial, case, results):
+    found = [np.asarray(x if isinstance(x, (int, float, complex)) else vn.to_numpy(x)) for x in results]
+    expected = [np.asarray(x) for x in case.expected]
     if len(found) != len(expected):
         return f"{len(found)} results, not {len(expected)}"
     for place, (ours, theirs) in enumerate(zip(found, expected, strict=True)):
         # A Python number has no width.
-        is_typed = isinstance(trial.expected[place], np.ndarray)
+        is_typed = isinstance(case.expected[place], np.ndarray)
         if ours.shape != theirs.shape or (is_typed and ours.dtype != theirs.dtype):
             return f"result {place} is {ours.dtype}{ours.shape}, not {theirs.dtype}{theirs.shape}"
     if invariants := FREEDOMS.get(trial.operator):
@@ -58,7 +76,9 @@ def _difference(trial, found):
     for place, (ours, theirs) in enumerate(zip(found, expected, strict=True)):
         wrong = ~_is_close(ours, theirs, trial.is_elementwise)
         if wrong.any():
-            return f"result {place} has {ours[wrong][:4]} for {theirs[wrong][:4]}, {wrong.sum()} of {wrong.size}"
+            return (
+                f"result {place} has {ours[wrong][:4]} for {theirs[wrong][:4]}, {wrong.sum()} of {wrong.size}"
+            )
     return None
 
 

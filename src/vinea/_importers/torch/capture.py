@@ -77,7 +77,9 @@ def capture(call: Call, specs: Sequence[Spec], dynamic: Sequence[Sequence[int]],
             for spec in specs
         ]
         with torch.enable_grad():
-            program = torch.export.export(flat, (tensors,), dynamic_shapes=(hints,), strict=False)
+            program = torch.export.export(
+                flat, (tensors,), dynamic_shapes=(hints,) if hints else None, strict=False
+            )
         # At a size of 1 a copy may become a view, and only a capture that asks about 1 would know.
         must_ask = oblivious and writes_to_a_possible_view(program)
         program = None if must_ask else prepared(with_gradients_explicit(program, in_place=True), call.names)

@@ -5,6 +5,8 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 import torch
+from torch.export._remove_effect_tokens_pass import _remove_effect_tokens
+from torch.export.graph_signature import InputKind
 
 from vinea._importers.torch import refusals
 from vinea._importers.torch.custom import is_convertible, is_custom
@@ -20,7 +22,7 @@ def prepared(program: Any, input_names: Sequence[str]) -> Any:
     refusals.refuse_custom_writes(program)
     # Rewriting costs as much as the capture, and most models need none.
     if not _is_readable(program):
-        program = _rewritten(program)
+        program = _without_tokens(_rewritten(program))
     refusals.refuse_mutation(program, input_names)
     refusals.refuse_missing_operators(program)
     return program
@@ -53,6 +55,12 @@ def _rewritten(program: Any) -> Any:
             # Some decompositions fail on free sizes. A smaller table leaves their operators to be named.
             continue
     return program.run_decompositions(dict(tables[-1]))
+
+
+def _without_tokens(program: Any) -> Any:
+    """Unwrap the checks that PyTorch threads a token through to keep their order, as Vinea does anyway."""
+    has_tokens = any(spec.kind is InputKind.TOKEN for spec in program.graph_signature.input_specs)
+    return _remove_effect_tokens(program) if has_tokens else program
 
 
 @functools.cache

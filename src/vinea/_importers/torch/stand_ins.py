@@ -10,6 +10,7 @@ import torch
 import torch.nn.functional as F
 from torch.fx.experimental.symbolic_shapes import statically_known_true
 
+from vinea._importers.torch import formulas
 from vinea._importers.torch.autocast import refuse_recurrent_layer
 from vinea._importers.torch.locations import running_line
 from vinea._importers.torch.rows import recurrent
@@ -33,12 +34,16 @@ class StandIns(torch.overrides.TorchFunctionMode):  # type: ignore[misc]
             )
         if function in _RECURRENT:
             refuse_recurrent_layer(args[0].device)
-        if torch.compiler.is_dynamo_compiling() or function not in _STAND_INS or "out" in kwargs:
+        if torch.compiler.is_dynamo_compiling() or "out" in kwargs:
             return function(*args, **kwargs)
-        stand_in, result = _STAND_INS[function], None
-        if any(map(_has_free_size, (*args, *kwargs.values()))) and _takes(stand_in, args, kwargs):
-            result = stand_in(*args, **kwargs)
+        result = _tried(formulas.AT_ANY_SIZE.get(function), args, kwargs)
+        if result is None and function in _STAND_INS and _has_free_size((*args, *kwargs.values())):
+            result = _tried(_STAND_INS[function], args, kwargs)
         return function(*args, **kwargs) if result is None else result
+
+
+def _tried(stand_in: Callable[..., Any] | None, args: Any, kwargs: Any) -> Any:
+    return stand_in(*args, **kwargs) if stand_in and _takes(stand_in, args, kwargs) else None
 
 
 def _takes(function: Callable[..., Any], args: Any, kwargs: Any) -> bool:
@@ -170,4 +175,5 @@ _STAND_INS: dict[Any, Callable[..., Any]] = {
     torch.tensor_split: _tensor_split,
     torch.Tensor.tensor_split: _tensor_split,
     torch.linspace: _linspace,
+    **formulas.AT_FREE_SIZES,
 }

@@ -1,13 +1,16 @@
 """The rows: for each ATen operator, a function that makes the same result with Vinea's ops."""
 
 from vinea._importers.torch.rows import (  # noqa: F401
+    bessel,
     control,
     creation,
     elementwise,
+    factors,
     fourier,
     indexing,
     layers,
     linalg,
+    losses,
     memory,
     products,
     recurrent,
@@ -16,6 +19,8 @@ from vinea._importers.torch.rows import (  # noqa: F401
     sets,
     slicing,
     spatial,
+    special,
+    statistics,
     views,
 )
 from vinea._importers.torch.rows.table import find_row, is_in_place

@@ -22,7 +22,9 @@ def _even(function: Any, x: Any, limit: float) -> Any:
 
 def _far(function: Any, x: Any, limit: float) -> Any:
     """Evaluate a function that falls as `1 / sqrt(x)` beyond `limit`."""
-    return interpolated(lambda scipy, t: function(scipy, limit / t) * np.sqrt(limit / t), limit / x, 0, 1) / sqrt(x)
+    return interpolated(
+        lambda scipy, t: function(scipy, limit / t) * np.sqrt(limit / t), limit / x, 0, 1
+    ) / sqrt(x)
 
 
 def _scaled_i(order: int, x: Any) -> Any:
@@ -37,7 +39,9 @@ def _i(order: int, x: Any) -> Any:
 
 def _k(order: int, is_scaled: bool, x: Any) -> Any:
     weight = 1 if order else -1
-    smooth = _even(lambda scipy, x: (scipy.kv(order, x) - weight * np.log(x) * scipy.iv(order, x)) * x**order, x, _FAR_K)
+    smooth = _even(
+        lambda scipy, x: (scipy.kv(order, x) - weight * np.log(x) * scipy.iv(order, x)) * x**order, x, _FAR_K
+    )
     near = (smooth / x if order else smooth) + weight * log(x) * _i(order, x)
     far = _far(lambda scipy, x: scipy.kve(order, x), x, _FAR_K)
     near, far = (near * exp(x), far) if is_scaled else (near, far * exp(-x))
@@ -59,7 +63,9 @@ def _j(order: int, x: Any) -> Any:
 
 def _y(order: int, x: Any) -> Any:
     weight = 2 / math.pi
-    smooth = _even(lambda scipy, x: (scipy.yv(order, x) - weight * np.log(x) * scipy.jv(order, x)) * x**order, x, _FAR_J)
+    smooth = _even(
+        lambda scipy, x: (scipy.yv(order, x) - weight * np.log(x) * scipy.jv(order, x)) * x**order, x, _FAR_J
+    )
     near = (smooth / x if order else smooth) + weight * log(x) * _j(order, x)
     return where(x == 0, -math.inf, where(x <= _FAR_J, near, _waves(order, abs(x))[1]))
 

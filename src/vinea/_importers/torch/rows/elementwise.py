@@ -20,7 +20,9 @@ from vinea._ops import arithmetic, bitwise, comparison, complex_numbers, roundin
 from vinea._ops.casting import cast
 from vinea._ops.comparison import isinf, isnan, where
 from vinea._ops.creation import ones_like
+from vinea._ops.divisors import gcd, lcm
 from vinea._ops.nn.activations import sigmoid
+from vinea._ops.reinterpreting import reinterpret
 from vinea._ops.transcendental import log, log1p, sqrt
 
 _SAME_NAMES = {
@@ -64,6 +66,8 @@ _PROMOTING: dict[str, Any] = {
     "clamp_min": arithmetic.maximum,
     "clamp_max": arithmetic.minimum,
     "clamp clip": arithmetic.clip,
+    "gcd prims::gcd": gcd,
+    "lcm": lcm,
     "complex": complex_numbers.make_complex,
 }
 _LOGICAL: dict[str, Any] = {
@@ -97,10 +101,10 @@ rows(
         "signbit prims::signbit": _testing_floats(comparison.signbit),
         "real prims::real": lambda x: complex_numbers.real(x) if x.dtype in dtypes.COMPLEX else x,
         "imag prims::imag": complex_numbers.imag,
-        "conj _conj conj_physical _conj_physical prims::conj prims::conj_physical": lambda x: (
+        "conj _conj _conj_copy conj_physical _conj_physical prims::conj prims::conj_physical": lambda x: (
             complex_numbers.conj(x) if x.dtype in dtypes.COMPLEX else x
         ),
-        "_neg_view": arithmetic.negative,
+        "_neg_view _neg_view_copy": arithmetic.negative,
         "polar": lambda radius, angle: complex_numbers.make_complex(
             radius * transcendental.cos(angle), radius * transcendental.sin(angle)
         ),
@@ -227,3 +231,18 @@ def nan_to_num(x: Any, nan: Any, posinf: Any, neginf: Any) -> Any:
     result = masked_fill(x, isnan(x), nan or 0)
     result = masked_fill(result, x == math.inf, largest if posinf is None else posinf)
     return masked_fill(result, x == -math.inf, -largest if neginf is None else neginf)
+
+
+@row("frexp.Tensor")
+def frexp(x: Any) -> Any:
+    """Read the exponent from the bits, since a logarithm and a power would both round."""
+    wide = converted(x, dtypes.promote(x.dtype, dtypes.float32))
+    whole, digits, bias = (dtypes.int64, 52, 1022) if x.dtype is dtypes.float64 else (dtypes.int32, 23, 126)
+    is_denormal = abs(wide) < 2.0**-bias
+    normal = where(is_denormal, wide * 2.0**digits, wide)
+    bits = reinterpret(normal, whole)
+    exponent = (reinterpret(abs(normal), whole) >> digits) - bias
+    is_usual = comparison.isfinite(wide) & (normal != 0)
+    mantissa = where(is_usual, reinterpret(bits - exponent * 2**digits, wide.dtype), wide)
+    exponent = where(is_usual, where(is_denormal, exponent - digits, exponent), 0)
+    return cast(mantissa, x.dtype), cast(exponent, dtypes.int32)

@@ -51,7 +51,11 @@ def _total(x: Any) -> Any:
 
 def _swapped(order: Any, first: Any, second: Any) -> Any:
     is_first, is_second = [indices_up_to(order.shape[-1]) == place for place in (first, second)]
-    return where(is_first, _total(where(is_second, order, 0)), where(is_second, _total(where(is_first, order, 0)), order))
+    return where(
+        is_first,
+        _total(where(is_second, order, 0)),
+        where(is_second, _total(where(is_first, order, 0)), order),
+    )
 
 
 def _pivots(permutation: Any, count: Any) -> Any:
@@ -65,14 +69,22 @@ def _pivots(permutation: Any, count: Any) -> Any:
 
     if is_empty(indices_up_to(count)):
         return full((*sources.shape[:-1], 0), 0, dtype=dtypes.int32)
-    return cast(moveaxis(scan(step, stretched(places, sources.shape), indices_up_to(count))[1], 0, -1), dtypes.int32)
+    return cast(
+        moveaxis(scan(step, stretched(places, sources.shape), indices_up_to(count))[1], 0, -1), dtypes.int32
+    )
 
 
 def _permutation(pivots: Any, size: Any, dtype: Any) -> Any:
-    refuse_where((pivots < 1) | (pivots > size), "value", ("a pivot must be a row from 1, not ", None), pivots)
+    refuse_where(
+        (pivots < 1) | (pivots > size), "value", ("a pivot must be a row from 1, not ", None), pivots
+    )
     places = indices_up_to(size)
     steps = (indices_up_to(pivots.shape[-1]), expand_dims(moveaxis(pivots, -1, 0), -1) - 1)
-    order, _ = scan(lambda order, step: (_swapped(order, *step), None), stretched(places, (*pivots.shape[:-1], size)), steps)
+    order, _ = scan(
+        lambda order, step: (_swapped(order, *step), None),
+        stretched(places, (*pivots.shape[:-1], size)),
+        steps,
+    )
     return cast(along(places, 0, 2) == expand_dims(order, -2), dtype)
 
 
@@ -107,7 +119,9 @@ def lu_solve(packed: Any, pivots: Any, b: Any, left: bool, **options: bool) -> A
         return adjoint(lu_solve(packed, pivots, adjoint(b), True, adjoint=not options["adjoint"]))
     permutation, solve = _permutation(pivots, packed.shape[-1], packed.dtype), linalg.solve_triangular
     if options["adjoint"]:
-        return permutation @ solve(adjoint(packed), solve(adjoint(packed), b, False), True, unitriangular=True)
+        return permutation @ solve(
+            adjoint(packed), solve(adjoint(packed), b, False), True, unitriangular=True
+        )
     return solve(packed, solve(packed, matrix_transpose(permutation) @ b, False, unitriangular=True), True)
 
 
@@ -144,7 +158,9 @@ def cholesky_ex(x: Any, upper: bool, check_errors: bool) -> Any:
     factor, worked = factored(x)
     # The code is the size of the first corner that is not positive definite.
     good = full(worked.shape, 0, dtype=dtypes.int64)
-    _, codes = while_loop(lambda good, bad: reductions.any(bad - good > 1), halved, (good, where(worked, good, x.shape[-1])))
+    _, codes = while_loop(
+        lambda good, bad: reductions.any(bad - good > 1), halved, (good, where(worked, good, x.shape[-1]))
+    )
     return or_nan(worked, adjoint(factor) if upper else factor), _reported(codes, "cholesky", check_errors)
 
 
@@ -185,22 +201,32 @@ def ormqr(packed: Any, scales: Any, x: Any, left: bool, transpose: bool) -> Any:
     if not left:
         return adjoint(ormqr(packed, scales, adjoint(x), True, not transpose))
     vectors = triangle(narrow(packed, packed.ndim - 1, 0, scales.shape[-1]), False, True)
-    steps = (moveaxis(vectors, -1, 0), expand_dims(moveaxis(_conjugate(scales) if transpose else scales, -1, 0), -1))
+    steps = (
+        moveaxis(vectors, -1, 0),
+        expand_dims(moveaxis(_conjugate(scales) if transpose else scales, -1, 0), -1),
+    )
     return scan(lambda x, step: (_reflected(x, *step), None), x, steps, reverse=not transpose)[0]
 
 
 @row("triangular_solve")
 def triangular_solve(b: Any, a: Any, upper: bool, transpose: bool, unitriangular: bool) -> Any:
-    solution = linalg.solve_triangular(matrix_transpose(a) if transpose else a, b, upper != transpose, True, unitriangular)
+    solution = linalg.solve_triangular(
+        matrix_transpose(a) if transpose else a, b, upper != transpose, True, unitriangular
+    )
     return solution, stretched(a, (*broadcast_shapes(a.shape[:-2], b.shape[:-2]), *a.shape[-2:]))
 
 
 rows(
     {
         "linalg_lu_factor": lambda x, pivot: lu_factor(x, pivot, True)[:2],
-        "linalg_householder_product": lambda x, scales: ormqr(x, scales, stretched(identity_like(x), x.shape), True, False),
+        "linalg_householder_product": lambda x, scales: ormqr(
+            x, scales, stretched(identity_like(x), x.shape), True, False
+        ),
         "_linalg_solve_ex": lambda a, b, left, check_errors: (
-            solve_ex(a, b, left, check_errors)[0], None, None, solve_ex(a, b, left, False)[1]
+            solve_ex(a, b, left, check_errors)[0],
+            None,
+            None,
+            solve_ex(a, b, left, False)[1],
         ),
         "_linalg_det": lambda x: (factors.det(x), None, None),
         "_linalg_slogdet": lambda x: (*factors.slogdet(x), None, None),

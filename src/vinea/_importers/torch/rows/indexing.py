@@ -5,6 +5,7 @@ from typing import Any
 from vinea._core import dtypes
 from vinea._core.spec import product
 from vinea._importers.torch.rows.promotion import converted, is_number
+from vinea._importers.torch.rows.scalars import as_size
 from vinea._importers.torch.rows.table import row, rows
 from vinea._importers.torch.rows.views import axis_of, with_an_axis
 from vinea._ops import gathering, reductions
@@ -13,7 +14,7 @@ from vinea._ops.at import at
 from vinea._ops.casting import cast
 from vinea._ops.checks import checked_indices
 from vinea._ops.comparison import where
-from vinea._ops.creation import full
+from vinea._ops.creation import full, indices_up_to
 from vinea._ops.gathering import flat_positions, true_positions
 from vinea._ops.rules import broadcast_shapes, replaced
 from vinea._ops.shaping import along, flat, moveaxis, stretched, with_shape
@@ -118,8 +119,10 @@ def index_fill(x: Any, dim: int, indices: Any, value: Any) -> Any:
 
 @row("nonzero_numpy where.default")
 def nonzero_by_axis(x: Any) -> Any:
-    shape = with_an_axis(x).shape
-    positions = true_positions(flat(cast(x, dtypes.bool_)))
+    return _by_axis(true_positions(flat(cast(x, dtypes.bool_))), with_an_axis(x).shape)
+
+
+def _by_axis(positions: Any, shape: Any) -> Any:
     return [
         positions // sym_max(product(shape[axis + 1 :]), 1) % sym_max(size, 1)
         if len(shape) > 1
@@ -131,6 +134,28 @@ def nonzero_by_axis(x: Any) -> Any:
 @row("nonzero argwhere")
 def nonzero(x: Any) -> Any:
     return narrow(stack(nonzero_by_axis(x), axis=1), 1, 0, x.ndim)
+
+
+def first_true(mask: Any, count: Any) -> Any:
+    """Return the first `count` positions where a vector is true, and -1 for each that is lacking."""
+    ranks = reductions.accumulate(cast(mask, dtypes.int64), 0, "add") - 1
+    slots = where(mask & (ranks < count), ranks, count)
+    found = gathering.scatter(
+        full((count + 1,), -1, dtype=dtypes.int64), slots, indices_up_to(mask.size), "set"
+    )
+    return narrow(found, 0, 0, count)
+
+
+@row("nonzero_static")
+def nonzero_static(x: Any, size: Any, fill_value: int) -> Any:
+    positions = first_true(flat(cast(x, dtypes.bool_)), as_size(size))
+    found = narrow(stack(_by_axis(positions, with_an_axis(x).shape), axis=1), 1, 0, x.ndim)
+    return where(along(positions, 0, 2) < 0, fill_value, found)
+
+
+@row("put")
+def put(x: Any, indices: Any, source: Any, accumulate: bool) -> Any:
+    return with_shape(index_put(flat(x), (flat(indices),), flat(source), accumulate), x.shape)
 
 
 @row("masked_select")

@@ -3,15 +3,17 @@
 from typing import Any
 
 from vinea._core import dtypes
-from vinea._core.dtypes import DType
+from vinea._core.dtypes import DType, as_dtype
 from vinea._importers.torch.rows.promotion import converted, is_number
-from vinea._importers.torch.rows.table import row, rows
+from vinea._importers.torch.rows.table import Context, row, rows
 from vinea._importers.torch.rows.views import with_an_axis
 from vinea._ops.arithmetic import clip
+from vinea._ops.at import at
 from vinea._ops.casting import cast
 from vinea._ops.comparison import where
+from vinea._ops.creation import full
 from vinea._ops.nn import activations, attention, embeddings, normalization, rectifiers, similarity, softmax
-from vinea._ops.shaping import with_shape
+from vinea._ops.shaping import flat, with_shape
 from vinea._ops.transcendental import expm1
 from vinea._shapes import same_size
 from vinea.errors import UnsupportedError
@@ -88,11 +90,16 @@ def batch_norm(
     return cast(normalization.batch_norm(x, mean, var, weight, bias, training, momentum, eps), x.dtype)
 
 
-@row("_native_batch_norm_legit_no_training")
+@row("_native_batch_norm_legit_no_training", context=True)
 def frozen_batch_norm(
-    x: Any, weight: Any, bias: Any, mean: Any, var: Any, momentum: float, eps: float
+    context: Context, x: Any, weight: Any, bias: Any, mean: Any, var: Any, momentum: float, eps: float
 ) -> Any:
-    return batch_norm(x, weight, bias, mean, var, False, momentum, eps), None, None
+    # The statistics that PyTorch saves for a backward pass are empty on the CPU.
+    saved = [
+        None if item.numel() else full((0,), 0, dtype=as_dtype(item.dtype))
+        for item in context.node.meta["val"][1:]
+    ]
+    return batch_norm(x, weight, bias, mean, var, False, momentum, eps), *saved
 
 
 @row("instance_norm")
@@ -128,3 +135,33 @@ def attend(
     return attention.scaled_dot_product_attention(
         query, key, value, mask, dropout_p, is_causal, scale, enable_gqa
     )
+
+
+@row("_embedding_bag _embedding_bag_forward_only")
+def embedding_bag(
+    weight: Any,
+    ids: Any,
+    offsets: Any,
+    _by_frequency: bool,
+    mode: int,
+    _sparse: bool,
+    scales: Any,
+    has_last_offset: bool,
+    padding: int,
+) -> Any:
+    bags = embeddings.embedding_bag(
+        ids,
+        weight,
+        offsets if ids.ndim == 1 else None,
+        mode=("sum", "mean", "max")[mode],
+        per_sample_weights=scales,
+        include_last_offset=has_last_offset and ids.ndim == 1,
+        padding_idx=None if padding < 0 else padding,
+    )
+    return bags, None, None, None
+
+
+@row("embedding_renorm")
+def shorten_rows(weight: Any, ids: Any, most: float, order: float) -> Any:
+    ids = flat(where(ids < 0, ids + weight.shape[0], ids))
+    return at(weight)[ids].set(embeddings.embedding(ids, weight, None, most, order))

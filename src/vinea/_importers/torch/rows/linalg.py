@@ -28,7 +28,6 @@ rows(
         "linalg_matrix_power matrix_power": powers.matrix_power,
         "linalg_eig": spectra.eig,
         "linalg_eigvals _linalg_eigvals": spectra.eigvals,
-        "linalg_eigh": lambda x, side: spectra.eigh(x if side.upper() == "L" else adjoint(x)),
         "linalg_eigvalsh": lambda x, side: spectra.eigvalsh(x if side.upper() == "L" else adjoint(x)),
         "linalg_svd": lambda x, full_matrices, driver: spectra.svd(x, full_matrices=full_matrices),
         "linalg_svdvals": lambda x, driver: spectra.svdvals(x),
@@ -58,6 +57,12 @@ def lu(x: Any, pivot: bool) -> Any:
     if not pivot:
         raise UnsupportedError("Vinea's LU factorisation always pivots")
     return factors.lu(x)
+
+
+@row("linalg_eigh _linalg_eigh")
+def eigh(x: Any, side: str, with_vectors: bool = True) -> Any:
+    x = x if side.upper() == "L" else adjoint(x)
+    return spectra.eigh(x) if with_vectors else (spectra.eigvalsh(x), nothing(x.dtype))
 
 
 @row("_linalg_svd")

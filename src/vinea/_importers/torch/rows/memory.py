@@ -6,10 +6,15 @@ from typing import Any
 import torch
 from torch.fx.experimental.symbolic_shapes import optimization_hint
 
+from vinea._core.spec import product
 from vinea._importers.torch.rows.scalars import as_size
 from vinea._importers.torch.rows.table import Context, row, rows, storage_of
 from vinea._ops import reinterpreting
-from vinea._ops.shaping import permuted
+from vinea._ops.creation import indices_up_to
+from vinea._ops.gathering import scatter
+from vinea._ops.shaping import flat, permuted, with_shape
+from vinea._ops.slicing import narrow, pad_constant
+from vinea._shapes import sym_max
 from vinea.errors import UnsupportedError
 
 rows(
@@ -48,6 +53,34 @@ def as_strided(context: Context, _x: Any, shape: Any, strides: Any, offset: Any)
     offset = context.size(view.storage_offset()) if offset is None else offset
     return reinterpreting.as_strided(
         permuted(context.values[owner], order), *as_size((shape, strides, offset))
+    )
+
+
+@row("as_strided_scatter prims::as_strided_scatter", context=True)
+def as_strided_scatter(context: Context, x: Any, source: Any, shape: Any, strides: Any, offset: Any) -> Any:
+    order = _memory_order(context.node.args[0].meta["val"])
+    if order is None:
+        raise UnsupportedError(
+            "as_strided_scatter writes to a part of a tensor's memory; clone the tensor first"
+        )
+    stored = permuted(x, order)
+    positions = reinterpreting.as_strided(
+        indices_up_to(x.size), *as_size((shape, strides, 0 if offset is None else offset))
+    )
+    written = with_shape(scatter(flat(stored), flat(positions), flat(source), "set"), stored.shape)
+    return permuted(written, [order.index(axis) for axis in range(x.ndim)])
+
+
+@row("resize", context=True)
+def resize(context: Context, x: Any, shape: Any) -> Any:
+    """Read the same memory in another shape. PyTorch leaves what is added uninitialised, and here it is zero."""
+    if _memory_order(context.node.args[0].meta["val"]) != list(range(x.ndim)):
+        raise UnsupportedError(
+            "resize_ reads memory that is not in row-major order; call .contiguous() first"
+        )
+    size = product(as_size(shape))
+    return with_shape(
+        narrow(pad_constant(flat(x), ((0, sym_max(size - x.size, 0)),), False), 0, 0, size), shape
     )
 
 

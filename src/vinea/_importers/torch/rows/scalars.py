@@ -10,7 +10,7 @@ from vinea._core import dtypes
 from vinea._core.wrapper import Wrapper
 from vinea._importers.torch.rows.promotion import converted, default_float, promoted
 from vinea._importers.torch.rows.table import Context, row, rows
-from vinea._ops import arithmetic, control, rounding
+from vinea._ops import arithmetic, control, reductions, rounding
 from vinea._ops.checks import refuse_where
 from vinea._ops.comparison import where
 from vinea._ops.creation import count_up_to
@@ -68,6 +68,8 @@ rows(
         math.floor: _rounding(math.floor, rounding.floor),
         math.ceil: _rounding(math.ceil, rounding.ceil),
         round: _rounding(round, rounding.round),
+        "_is_all_true": lambda x: reductions.all(x),
+        "_is_any_true": lambda x: reductions.any(x),
         "_assert_tensor_metadata sym_constrain_range_for_size": lambda *_args, **_options: None,
     }
 )

@@ -17,7 +17,7 @@ from vinea._ops.linalg.matrices import largest
 from vinea._ops.rounding import ceil, floor, trunc
 from vinea._ops.slicing import stack
 from vinea._ops.special import digamma, erfc, erfinv, lgamma
-from vinea._ops.transcendental import exp, expm1, log, sqrt
+from vinea._ops.transcendental import exp, expm1, log, sin, sqrt
 
 #: The Bernoulli numbers 2, 4, 6 and so on.
 _BERNOULLI = (1 / 6, -1 / 30, 1 / 42, -1 / 30, 5 / 66, -691 / 2730, 7 / 6, -3617 / 510, 43867 / 798)
@@ -34,7 +34,9 @@ def _ndtri(p: Any) -> Any:
     # In the tails `2 * p - 1` would round `p` away.
     tail = minimum(p, 1 - p)
     radius = sqrt(-2 * log(tail))
-    ratio = interpolated(lambda scipy, t: -scipy.ndtri_exp(-np.exp(2 * t) / 2) / np.exp(t), log(radius), 0.7, 3.7)
+    ratio = interpolated(
+        lambda scipy, t: -scipy.ndtri_exp(-np.exp(2 * t) / 2) / np.exp(t), log(radius), 0.7, 3.7
+    )
     return where(tail < 0.1, sign(p - 0.5) * radius * ratio, math.sqrt(2) * erfinv(2 * p - 1))
 
 
@@ -63,7 +65,12 @@ def polygamma(order: int, x: Any) -> Any:
         factorial = exp(lgamma(full((), order + 1, dtype=x.dtype)))
         return (factorial if order % 2 else -factorial) * _zeta(full((), order + 1, dtype=x.dtype), x)
 
-    return in_floats(derivative if order else digamma)(x)
+    def reflected(x: Any) -> Any:
+        # PyTorch rounds `pi * x` too, which shows near a pole.
+        regular = derivative(where(x < 0.5, 1 - x, x))
+        return where(x < 0.5, (math.pi / sin(math.pi * x)) ** 2 - regular, regular)
+
+    return in_floats({0: digamma, 1: reflected}.get(order, derivative))(x)
 
 
 def _excess(a: Any, x: Any) -> Any:
@@ -145,7 +152,9 @@ _FUNCTIONS: dict[str, Any] = {
     "special_zeta": _zeta,
     "igamma": partial(_incomplete_gamma, False),
     "igammac": partial(_incomplete_gamma, True),
-    "special_hermite_polynomial_h": partial(_orthogonal, lambda x: 2 * x, lambda n, x, p, q: 2 * x * q - 2 * n * p),
+    "special_hermite_polynomial_h": partial(
+        _orthogonal, lambda x: 2 * x, lambda n, x, p, q: 2 * x * q - 2 * n * p
+    ),
     "special_hermite_polynomial_he": partial(_orthogonal, lambda x: x, lambda n, x, p, q: x * q - n * p),
     "special_laguerre_polynomial_l": partial(
         _orthogonal, lambda x: 1 - x, lambda n, x, p, q: ((2 * n + (1 - x)) * q - n * p) / (n + 1)

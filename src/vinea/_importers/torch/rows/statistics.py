@@ -128,7 +128,10 @@ def _coordinates(x: Any) -> list[Any]:
 @row("_histogramdd_bin_edges")
 def grid_edges(x: Any, bins: Any, **options: Any) -> Any:
     limits = options["range"] or ()
-    return [_edges(values, bins[axis], limits[2 * axis : 2 * axis + 2]) for axis, values in enumerate(_coordinates(x))]
+    return [
+        _edges(values, bins[axis], limits[2 * axis : 2 * axis + 2])
+        for axis, values in enumerate(_coordinates(x))
+    ]
 
 
 @row("_histogramdd_from_bin_tensors")
@@ -173,7 +176,9 @@ def segment_reduce(
     slots = stretched(with_shape(slots, (*slots.shape, *trailing)), x.shape)
     neutral = {"max": -math.inf, "min": math.inf, "prod": 1}.get(reduce, 0) if initial is None else initial
     start = stretched(converted(neutral, x.dtype), replaced(x.shape, axis, count + 2))
-    result = narrow(scatter_reduce(start, axis, slots, x, "sum" if reduce == "mean" else reduce), axis, 1, count + 1)
+    result = narrow(
+        scatter_reduce(start, axis, slots, x, "sum" if reduce == "mean" else reduce), axis, 1, count + 1
+    )
     if reduce != "mean":
         return result
     sizes = offsets[..., 1:] - offsets[..., :-1]

@@ -8,7 +8,7 @@ from vinea._importers.torch.rows.scalars import as_size
 from vinea._importers.torch.rows.table import row, rows
 from vinea._ops import repeating, slicing
 from vinea._ops.rules import broadcast_shapes, replaced
-from vinea._ops.shaping import permuted, reshaped, stretched, with_shape
+from vinea._ops.shaping import moveaxis, permuted, reshaped, stretched, with_shape
 
 
 def axis_of(x: Any, dim: int) -> int:
@@ -99,6 +99,9 @@ def repeat_interleave(x: Any, count: Any, dim: int | None, output_size: Any = No
 rows(
     {
         "view_as reshape_as": lambda x, other: with_shape(x, other.shape),
+        "prims::split_dim": lambda x, dim, outer: unflatten(x, dim, (outer, -1)),
+        "ravel": lambda x: flatten(x, 0, -1),
+        "movedim moveaxis": lambda x, source, destination: moveaxis(x, source, destination) if x.ndim else x,
         "expand_as": lambda x, other: stretched(x, other.shape),
         "t t_copy numpy_T": lambda x: permuted(x, range(x.ndim)[::-1]),
         "mT": lambda x: transpose(x, -1, -2),
