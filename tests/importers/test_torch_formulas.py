@@ -73,6 +73,7 @@ def test_a_decomposed_operator_keeps_its_check():
         program.to("numpy")(np.ones((2, 2), "float32"))
 
 
+@pytest.mark.sweep
 def test_functions_that_would_fix_a_size():
     def function(x):
         n = x.shape[0]
