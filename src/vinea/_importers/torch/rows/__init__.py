@@ -7,6 +7,7 @@ from vinea._importers.torch.rows import (  # noqa: F401
     elementwise,
     factors,
     fourier,
+    grouped,
     indexing,
     layers,
     linalg,
