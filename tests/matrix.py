@@ -30,7 +30,7 @@ ROWS = {
     "tensorflow-old": "tensorflow==2.18.*",
     "paddle-old": "paddlepaddle==3.0.0 setuptools",
     "numpy-new": "numpy python==3.12",
-    "torch-new": "conda pytorch-cpu python=3.12",
+    "torch-new": "conda pytorch-cpu python=3.13",
     "jax-new": "jax python==3.12",
     "tensorflow-new": "tensorflow python==3.12",
     "paddle-new": "paddlepaddle setuptools python==3.12",

@@ -1,5 +1,6 @@
 """Linear algebra."""
 
+import inspect
 import math
 from typing import Any
 
@@ -71,11 +72,16 @@ def hermitian_spectrum(x: jax.Array, vectors: bool) -> Arrays:
     return (values, columns) if vectors else (values,)
 
 
+# Older versions have no such derivatives, nor the switch for them.
+_SWITCH = "enable_eigvec_derivs"
+_EIGENVECTOR_DERIVATIVES = {_SWITCH: True} if _SWITCH in inspect.signature(lax.linalg.eig).parameters else {}
+
+
 @kernel(primitives.general_spectrum)
 @fused("vectors")
 def general_spectrum(x: jax.Array, vectors: bool) -> Arrays:
-    options = {"compute_right_eigenvectors": vectors, "enable_eigvec_derivs": True}
-    return tuple(lax.linalg.eig(x, compute_left_eigenvectors=False, **options))
+    options = {"compute_left_eigenvectors": False, "compute_right_eigenvectors": vectors}
+    return tuple(lax.linalg.eig(x, **options, **_EIGENVECTOR_DERIVATIVES))
 
 
 @kernel(primitives.general_solution)
