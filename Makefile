@@ -5,7 +5,7 @@ READY := $(VENV)/.installed
 # Two workers on two cores, so threads that spin while idle would only hold each other up.
 PYTEST := OMP_WAIT_POLICY=PASSIVE KMP_BLOCKTIME=0 OPENBLAS_NUM_THREADS=1 $(BIN)/pytest -q -n 2 --dist worksteal
 
-.PHONY: demo test lint format docs sweep fuzz matrix test-gpu bench clean
+.PHONY: demo test lint format docs sweep models fuzz matrix test-gpu bench clean
 
 demo: $(READY)
 	$(BIN)/python examples/demo.py
@@ -30,6 +30,12 @@ docs: $(READY)
 # Everything in `test`, every sample in every dtype on the backends that compile, and the long random tests.
 sweep: $(READY)
 	$(PYTEST) --sweep
+
+# Five pretrained models against PyTorch on every backend. Each has a process of its own, to bound memory.
+models: $(READY)
+	for model in distilgpt2 t5-small dinov2-small whisper-tiny SmolLM2; do \
+		$(BIN)/pytest -q -s --models tests/models/test_tasks.py -k $$model || exit 1; \
+	done
 
 # Seeded random programs against plain NumPy and PyTorch, and spoiled files against the reader.
 fuzz: $(READY)

@@ -14,6 +14,7 @@ def pytest_addoption(parser):
     parser.addoption(
         "--sweep", action="store_true", help="run the long sweeps, and every sample in every dtype"
     )
+    parser.addoption("--models", action="store_true", help="run the tests of the larger pretrained models")
     parser.addoption("--gpu", action="store_true", help="run the tests that need a GPU")
     parser.addoption(
         "--quick-xla", action="store_true", help="compile three times as fast, without optimising"
@@ -26,7 +27,7 @@ def pytest_configure(config):
 
 
 def pytest_collection_modifyitems(config, items):
-    left_out = {marker for marker in ("sweep", "gpu") if not config.getoption(marker)}
+    left_out = {marker for marker in ("sweep", "models", "gpu") if not config.getoption(marker)}
     deselected = [item for item in items if left_out & {marker.name for marker in item.iter_markers()}]
     if deselected:
         config.hook.pytest_deselected(items=deselected)

@@ -35,6 +35,7 @@ def generation_inputs(model: Any, adjust: Adjust, capacity: int | None) -> tuple
         decoder.add_step(step, decoder.first_results({})[decoder.name], None)
         return None, step
     start, step = Inputs(model.forward, adjust), Inputs(model.forward, adjust)
+    decoder.add_tokens(start)
     add_main_inputs(start, model, decoder.batch)
     results = decoder.first_results(start.values)
     states = results["encoder_last_hidden_state"]
@@ -44,7 +45,7 @@ def generation_inputs(model: Any, adjust: Adjust, capacity: int | None) -> tuple
         source = Axis(size, states.shape[1])
         step.values["attention_mask"] = start.values["attention_mask"]
         step.axes["attention_mask"] = start.axes["attention_mask"]
-    elif any(axis > 0 for axes in start.axes.values() for axis in axes):
+    elif start.axes[model.main_input_name].keys() - {0}:
         source = step.axis(Dim("encoded"), states.shape[1])
     else:
         source = Axis(states.shape[1], states.shape[1])
@@ -101,12 +102,13 @@ class _Decoder:
         return first
 
     def add_start(self, inputs: Inputs, cache: Any) -> None:
-        self._add_tokens(inputs)
+        inputs.values["use_cache"] = True
         if self._capacity:
             self._add_cache(inputs, [layer[:2] for layer in cache], self._capacity, None, length=0)
 
     def add_step(self, inputs: Inputs, cache: Any, source: Axis | None) -> None:
-        self._add_tokens(inputs)
+        self.add_tokens(inputs)
+        inputs.values["use_cache"] = True
         batch, new = self.batch, self._new
         slots: Axis | int
         if self._capacity:
@@ -126,10 +128,9 @@ class _Decoder:
         if not self._prefix and "position_ids" in inputs.takes:
             inputs.add("position_ids", mask.cumsum(1)[:, count : count + new.example] - 1, batch, new)
 
-    def _add_tokens(self, inputs: Inputs) -> None:
+    def add_tokens(self, inputs: Inputs) -> None:
         tokens = inputs.tokens(self._config, self.batch.example, self._new.example)
         inputs.add(f"{self._prefix}input_ids", tokens, self.batch, self._new)
-        inputs.values["use_cache"] = True
 
     def _add_cache(
         self, inputs: Inputs, cache: Any, slots: Axis | int, source: Axis | None, length: int | None

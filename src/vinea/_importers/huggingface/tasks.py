@@ -107,7 +107,9 @@ def _add_image(inputs: Inputs, model: Any, config: Any, batch: Axis) -> None:
     channels = setting(config, "num_channels") or 3
     trials = _Trials(model, inputs, "pixel_values")
     usual = min(*sides, _IMAGE_SIDE)
-    if trials.runs(channels, _odd(usual * 5 // 4), _odd(usual * 3 // 2 + 3)):
+    # A model that takes another route at odd sizes, as to pad them, branches in Python.
+    route = trials.route(channels, _odd(usual * 5 // 4), _odd(usual * 3 // 2 + 3))
+    if route is not None and route == trials.route(channels, usual, 2 * usual):
         least = _least(lambda side: trials.runs(channels, side, side), min(usual, _SMALL_SIDE), usual)
         dims = [Dim(name, min=least, max=max(_LARGEST_SIDE, *sides)) for name in ("height", "width")]
         # Unequal sides, since models take shortcuts at the size that they were trained on.
@@ -168,18 +170,31 @@ class _Trials:
         self._failure = ""
 
     def runs(self, *shape: int) -> bool:
+        return self.route(*shape) is not None
+
+    def route(self, *shape: int) -> list[Any] | None:
+        """Return the functions of PyTorch's that the model calls, or None if it refuses this shape."""
         import torch
+
+        called = []
+
+        class Noting(torch.overrides.TorchFunctionMode):  # type: ignore[misc]
+            def __torch_function__(
+                self, function: Any, _types: Any, args: Any = (), kwargs: Any = None
+            ) -> Any:
+                called.append(function)
+                return function(*args, **kwargs or {})
 
         others = {name: tensor[:1] for name, tensor in self._inputs.values.items()}
         try:
-            with torch.no_grad():
+            with torch.no_grad(), Noting():
                 self._model(**others, **{self._name: as_tensor(self._inputs.noise(1, *shape))})
         except Exception as error:
             # Models refuse a shape with errors of every kind.
             cause = str(error).strip().partition("\n")[0]
             self._failure = f" (at {[1, *shape]}, {type(error).__name__}: {cause})"
-            return False
-        return True
+            return None
+        return called
 
     def refusal(self) -> UnsupportedError:
         return UnsupportedError(

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from itertools import zip_longest
 from typing import Any
@@ -18,6 +18,7 @@ from vinea._graph.tracer import Builder
 from vinea._importers.torch import probes
 from vinea._importers.torch.calling import Call, as_numpy
 from vinea._importers.torch.capture import Capture
+from vinea._importers.torch.equivalence import Equivalence
 from vinea._importers.torch.interpreter import Interpreter
 from vinea._importers.torch.locations import Line, line_of
 from vinea._importers.torch.rows.table import calls_in
@@ -78,6 +79,9 @@ class Comparison:
             return False
         # Samples cannot vouch for code of the user's over a range of sizes, only at single ones.
         if not all(root_names(branch) <= pinned.keys() for branch in branches):
+            values = [[unwrap(leaf) for leaf in leaves(results)] for results in (mine, theirs)]
+            with suppress(VineaError):
+                return Equivalence(builder.graph, region.sizes, known).same(*values)
             return False
         points = [region.sizes, *sample_sizes(self.dims, region.sizes, known, _OTHER_SIZES)]
         numbers = probes.numbers_apart(main.program.graph_module, other.program.graph_module)
