@@ -8,7 +8,9 @@ import numpy as np
 import pytest
 
 import vinea as vn
+from tests.importers.agreement import differences, randn
 from tests.support.checkpoints import tiny
+from tests.support.generation import in_pytorch
 from vinea._cli.ranges import Ranges
 from vinea._importers.huggingface import example_inputs, load_model
 
@@ -61,6 +63,49 @@ def test_each_kind_of_task(vinea, tmp_path, architecture, inputs, limits):
     )
     np.testing.assert_allclose(np.load("out.npz")["logits"], wanted, atol=5e-5 * np.abs(wanted).max())
     vinea.json("verify", "tiny.vinea", "--source", "tiny", "-b", "numpy")
+
+
+@pytest.mark.parametrize(
+    ("architecture", "changes", "dims"),
+    [
+        ("Wav2Vec2ForCTC", {}, {"input_values": "batch samples"}),
+        (
+            "Wav2Vec2ForCTC",
+            {"feat_extract_norm": "layer"},
+            {"input_values": "batch samples", "attention_mask": "batch samples"},
+        ),
+        (
+            "WhisperForConditionalGeneration",
+            {},
+            {"input_features": "batch", "decoder_input_ids": "batch decoder_length"},
+        ),
+        ("Dinov2Model", {}, {"pixel_values": "batch height width"}),
+        ("SwinModel", {}, {"pixel_values": "batch"}),
+    ],
+)
+def test_trial_runs_find_the_free_axes(architecture, changes, dims):
+    _, shapes = example_inputs(tiny(architecture, **changes), Ranges().adjust).finished()
+    assert {name: " ".join(map(str, axes.values())) for name, axes in shapes.items()} == dims
+
+
+@pytest.mark.sweep
+@pytest.mark.parametrize(
+    ("architecture", "changes", "shapes"),
+    [
+        ("Wav2Vec2ForCTC", {}, [(1, 20), (3, 777)]),
+        ("Wav2Vec2ForCTC", {"feat_extract_norm": "layer"}, [(1, 40), (3, 777)]),
+        ("Dinov2Model", {}, [(1, 3, 16, 16), (2, 3, 18, 18), (1, 3, 16, 19), (3, 3, 41, 22)]),
+    ],
+)
+def test_sound_and_images_of_any_size(vinea, architecture, changes, shapes):
+    model = tiny(architecture, **changes)
+    model.save_pretrained("tiny")
+    vinea.json("convert", "tiny")
+    program = vn.load("tiny.vinea")
+    for shape in shapes:
+        arrays = {"attention_mask": np.ones(shape, np.int64), model.main_input_name: randn(*shape).numpy()}
+        inputs = {name: arrays[name] for name in program.inputs}
+        assert not differences(program.to("numpy")(**inputs), dict(in_pytorch(model)(**inputs)))
 
 
 def test_positions_that_start_after_the_padding_row(vinea):

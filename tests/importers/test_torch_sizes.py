@@ -5,7 +5,7 @@ import torch
 import torch.nn.functional as F
 
 import vinea as vn
-from tests.importers.agreement import assert_agrees, export, randn
+from tests.importers.agreement import assert_agrees, check_at_lengths, export, randn
 
 n, m = vn.Dim("n", max=64), vn.Dim("m", max=64)
 TABLE, KERNEL = randn(16), randn(1, 1, 3)
@@ -111,3 +111,19 @@ def test_specs_as_examples():
     program = export(three_convolutions, vn.Spec((n,), "float32"))
     assert_agrees(program, three_convolutions, randn(1))
     assert_agrees(program, three_convolutions, randn(33))
+
+
+@pytest.mark.parametrize("factor", [1, 2])
+def test_a_shortcut_at_one_derived_size_must_give_the_same(factor):
+    table = randn(1, 1, 4)
+
+    def positioned(x):
+        count = x.shape[0] // 3
+        resized = table * factor if count == 4 else F.interpolate(table, count)
+        return x[: 3 * count : 3] + resized
+
+    if factor == 1:
+        check_at_lengths(positioned, lambda n: (randn(n),), lengths=(6, 12, 14, 15), example=20)
+    else:
+        with pytest.raises(vn.ConstraintError, match="another graph"):
+            export(positioned, randn(20), dims=({0: vn.Dim("n", min=6, max=64)},))

@@ -11,7 +11,7 @@ from vinea._core.scope import Scope
 from vinea._core.wrapper import unwrap
 from vinea._graph.graph import Constant, Graph, Value
 from vinea._graph.tracer import call_key
-from vinea._shapes import Condition, SymInt, Symbolic, evaluate, prove, roots, structural_key
+from vinea._shapes import Condition, Symbolic, SymInt, evaluate, prove, roots, structural_key
 
 
 class Equivalence:
