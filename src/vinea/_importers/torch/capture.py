@@ -3,9 +3,10 @@
 import logging
 import re
 import warnings
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, NamedTuple
 
 import sympy
@@ -58,8 +59,12 @@ class Capture:
     results: Any
 
 
-def capture(call: Call, specs: Sequence[Spec], dynamic: Sequence[Sequence[int]], oblivious: bool) -> Capture:
+def capture(
+    call: Call, specs: Sequence[Spec], dynamic: Sequence[Mapping[int, object]], oblivious: bool
+) -> Capture:
     """Capture a call at the sizes of `specs`, with the given axes of each input left free.
+
+    `dynamic` gives each free axis a key, and axes with equal keys have one size.
 
     If `oblivious`, PyTorch's operators take their general path without asking whether a size is 1, so
     one capture usually covers all sizes from 1. Otherwise it covers those from 2. A size that is 0 or 1
@@ -70,7 +75,7 @@ def capture(call: Call, specs: Sequence[Spec], dynamic: Sequence[Sequence[int]],
         {axis: torch.export.Dim.AUTO for axis in axes if spec.shape[axis] >= 2}
         for spec, axes in zip(specs, dynamic, strict=True)
     ]
-    flat = _Flat(call)
+    flat = _Flat(call, dynamic)
     with capturing(call.model.device), shape_config.patch(backed_size_oblivious=oblivious):
         tensors = [
             torch.empty(spec.shape, dtype=getattr(torch, spec.dtype.name), device=call.model.device)
@@ -173,10 +178,11 @@ class _LocatedGuards(list[Any]):
 class _Flat(torch.nn.Module):  # type: ignore[misc]
     """The model as a module from a list of tensors to a list of results."""
 
-    def __init__(self, call: Call) -> None:
+    def __init__(self, call: Call, dynamic: Sequence[Mapping[int, object]]) -> None:
         super().__init__()
         self.add_module(ROOT, call.model.module)
         self.seen = _Seen()
+        self.join_sizes = partial(_join_sizes, dynamic)
         self.run, self.names = call.__call__, call.names
         self.autocast = call.model.device, ambient_dtype(call.model.device)
 
@@ -189,6 +195,7 @@ class _Flat(torch.nn.Module):  # type: ignore[misc]
         # Otherwise a node's stack has only the frames of methods that are called `forward`.
         tracer = get_proxy_mode().tracer
         tracer._record_forward_stack_traces_only = False
+        self.join_sizes(tensors)
         layouts = list(map(_hinted_layout, tensors))
         outputs: list[Any] = []
 
@@ -216,6 +223,14 @@ class _Flat(torch.nn.Module):  # type: ignore[misc]
                 raise changes(f"the shape of its input {name!r}")
         drop_idle_regions(tracer.graph)
         return outputs
+
+
+def _join_sizes(dynamic: Sequence[Mapping[int, object]], tensors: Sequence[Any]) -> None:
+    """Tell PyTorch which sizes are equal. Finding that out late costs it long expressions and needless guards."""
+    first: dict[object, Any] = {}
+    for tensor, axes in zip(tensors, dynamic, strict=True):
+        for axis, key in axes.items():
+            torch._check(tensor.shape[axis] == first.setdefault(key, tensor.shape[axis]))
 
 
 def _hinted_layout(tensor: Any) -> list[int]:

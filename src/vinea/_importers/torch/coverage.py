@@ -40,7 +40,7 @@ from vinea._shapes import (
 )
 from vinea._shapes.prover import root_names
 from vinea._shapes.sampling import smallest
-from vinea._shapes.traversal import distinct_roots, holds
+from vinea._shapes.traversal import atoms, distinct_roots, holds
 from vinea.errors import ConstraintError, VineaError
 
 # Each region costs a capture. Past these limits the assumption is demanded instead.
@@ -112,12 +112,30 @@ class _Trace:
                 if sizes == example and error.__cause__ is None and error in self.captures.values():
                     raise
                 continue
-            failed = [item for item in assumptions if not holds(item.condition, example)]
-            region = self._agreeing_region(found, example, failed) if failed else False
-            if region is not None:
-                self.checked = region
-                return found
+            for main, assumed in [
+                *self._with_a_remainder(assumptions, sizes, oblivious),
+                (found, assumptions),
+            ]:
+                failed = [item for item in assumed if not holds(item.condition, example)]
+                region = self._agreeing_region(main, example, failed) if failed else False
+                if region is not None:
+                    self.checked = region
+                    return main
         return self._capture_at(example, oblivious=False)
+
+    def _with_a_remainder(
+        self, assumptions: Sequence[Assumption], sizes: Sizes, oblivious: bool
+    ) -> list[tuple[Capture, list[Assumption]]]:
+        """Capture where a size does not divide evenly, if Python saw that it does and may have skipped padding."""
+        even = [
+            item.condition for item in assumptions if item.is_branch and _is_a_multiple(item.condition, sizes)
+        ]
+        uneven = all_of([sym_not(condition) for condition in even])
+        known = prove(sym_not(uneven), self._facts()).counterexample if even else None
+        if known is not None:
+            with suppress(VineaError):
+                return [self._general_capture(self._enlarged(2, uneven, known), oblivious)]
+        return []
 
     def _general_capture(self, sizes: Sizes, oblivious: bool) -> tuple[Capture, list[Assumption]]:
         """Capture at `sizes`, or at larger ones if an operator fixed a size here alone, as a slice of one may."""
@@ -227,11 +245,17 @@ class _Trace:
 
     def _capture_at(self, sizes: Sizes, oblivious: bool) -> Capture:
         specs = [Spec([evaluate(size, sizes) for size in x.shape], x.dtype) for x in self.call.arrays]
+        # Numbered, so that a capture also serves once the dims have been narrowed.
+        numbers: dict[Any, int] = {}
         dynamic = [
-            tuple([axis for axis, size in enumerate(shape) if isinstance(size, SymInt)])
+            {
+                axis: numbers.setdefault(structural_key(size), len(numbers))
+                for axis, size in enumerate(shape)
+                if isinstance(size, SymInt)
+            }
             for shape in self.shapes
         ]
-        key = (tuple(specs), tuple(dynamic), oblivious)
+        key = (tuple(specs), tuple([tuple(axes.items()) for axes in dynamic]), oblivious)
         if key not in self.captures:
             try:
                 self.captures[key] = capture(self.call, specs, dynamic, oblivious)
@@ -278,6 +302,14 @@ def demand(assumption: Assumption, finding: str, found_at: Condition = False) ->
         require(assumption.condition, lambda: reason, ConstraintError, implied=sym_not(found_at))
     finally:
         builder.location = builder.source_line = None
+
+
+def _is_a_multiple(condition: Condition, sizes: Sizes) -> bool:
+    """Say whether a condition is on a remainder, and holds at `sizes` but at neither neighbour along some dim."""
+    return any(atom.kind == "mod" for atom in atoms(condition)) and any(
+        not any(holds(condition, {**sizes, name: sizes[name] + step}) for step in (-1, 1))
+        for name in root_names(condition)
+    )
 
 
 def _fixes_a_size(condition: Condition) -> bool:

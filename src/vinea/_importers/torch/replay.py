@@ -22,7 +22,7 @@ Visit = Callable[[Step], None]
 def of_call(call: Call, visit: Visit) -> Any:
     """Capture at the call's own sizes, so that the graph takes the branches that the model does there."""
     specs = [Spec(array.shape, array.dtype) for array in call.arrays]
-    captured = capture(call, specs, [()] * len(specs), oblivious=False)
+    captured = capture(call, specs, [{}] * len(specs), oblivious=False)
     return of_capture(captured, call.arrays, call.model.device, visit)
 
 

@@ -131,7 +131,7 @@ def add(x: Any, y: Any, alpha: Any = 1) -> Any:
     return _scaled(arithmetic.add, x, y, alpha)
 
 
-@row("sub prims::sub")
+@row("sub subtract prims::sub")
 def subtract(x: Any, y: Any, alpha: Any = 1) -> Any:
     return _scaled(arithmetic.subtract, x, y, alpha)
 
@@ -141,7 +141,7 @@ def subtract_from(x: Any, y: Any, alpha: Any = 1) -> Any:
     return subtract(y, x, alpha)
 
 
-@row("mul prims::mul")
+@row("mul multiply prims::mul")
 def multiply(x: Any, y: Any) -> Any:
     return widened(arithmetic.multiply, result_type(x, y), x, y)
 
@@ -151,7 +151,7 @@ def square(x: Any) -> Any:
     return power(x, 2)
 
 
-@row("div true_divide")
+@row("div divide true_divide")
 def divide(x: Any, y: Any, rounding_mode: str | None = None) -> Any:
     if rounding_mode is None:
         return widened(arithmetic.divide, floating_type(x, y), x, y)

@@ -8,6 +8,7 @@ from vinea._importers.torch.rows.promotion import converted, is_number, promoted
 from vinea._importers.torch.rows.table import row, rows
 from vinea._ops import reductions
 from vinea._ops.contractions import tensordot
+from vinea._ops.einsum import contract
 from vinea._ops.nn import dense
 from vinea._ops.products import matmul
 from vinea._ops.shaping import along, expand_dims
@@ -22,6 +23,19 @@ rows(
         "outer": lambda x, y: multiply(along(x, 0, 2), y),
     }
 )
+
+
+@row("einsum")
+def einsum(equation: str, tensors: Any, path: Any = None) -> Any:
+    tensors = promoted(*tensors)
+    left, arrow, right = equation.partition("->")
+    if not arrow or "..." not in left or "..." in right:
+        return contract(tensors, equation)
+    # PyTorch sums over an ellipsis that the result lacks.
+    kept = contract(tensors, f"{left}->...{right}")
+    return converted(
+        reductions.sum(kept, axis=tuple(range(kept.ndim - len(right.replace(" ", ""))))), kept.dtype
+    )
 
 
 @row("addmm.default baddbmm.default addmv")

@@ -99,6 +99,11 @@ def split(x: Any, length: Any, dim: int) -> Any:
     return split_with_sizes(x, (*[length] * (count - 1), size - length * (count - 1)), dim)
 
 
+@row("tensor_split.indices")
+def split_at(x: Any, edges: Any, dim: int) -> Any:
+    return [take_slice(x, dim, start, stop, 1) for start, stop in itertools.pairwise((0, *edges, None))]
+
+
 @row("chunk unsafe_chunk")
 def chunk(x: Any, chunks: int, dim: int) -> Any:
     size = x.shape[axis_of(x, dim)]

@@ -80,6 +80,15 @@ def broadcast_tensors(tensors: Any) -> Any:
     return [stretched(x, shape) for x in tensors]
 
 
+@row("meshgrid")
+def meshgrid(tensors: Any, indexing: str = "ij") -> Any:
+    axes = list(range(len(tensors)))
+    if indexing == "xy":
+        axes[:2] = axes[:2][::-1]
+    shape = [tensors[axis].size for axis in axes]
+    return [broadcast_in_dim(with_an_axis(x), shape, [axis]) for x, axis in zip(tensors, axes, strict=True)]
+
+
 @row("prims::broadcast_in_dim")
 def broadcast_in_dim(x: Any, shape: Any, axes: Any) -> Any:
     sizes = dict(zip(axes, x.shape, strict=True))
