@@ -36,7 +36,8 @@ def with_cache_rule(
     if is_transformer(model) and all(given.get(name) is None for name in CACHE_NAMES):
         parameters = inspect.signature(model.forward).parameters
         takes_any = any(parameter.kind is parameter.VAR_KEYWORD for parameter in parameters.values())
-        if "use_cache" in parameters or (takes_any and getattr(model.config, "use_cache", False)):
+        configs = model.config, model.config.get_text_config(decoder=True)
+        if "use_cache" in parameters or (takes_any and any(getattr(c, "use_cache", False) for c in configs)):
             given.setdefault("use_cache", False)
         if given.get("use_cache") and cache_objects.has_window(model):
             # The model's own cache would drop old tokens, and with them the count of all so far.
