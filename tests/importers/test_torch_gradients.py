@@ -114,7 +114,10 @@ def test_a_write_that_autograd_misses_shows_and_has_no_gradient(function):
 
 
 class Rounded(torch.autograd.Function):
-    forward = staticmethod(lambda context, x: x.long().float())
+    @staticmethod
+    def forward(context, x):
+        return x.long().float()
+
     backward = staticmethod(lambda context, change: change)
 
 
@@ -160,6 +163,22 @@ def test_a_function_that_returns_its_arguments_memory(function):
     assert_agrees(program, model, randn(4))
     with pytest.raises(vn.UnsupportedError, match="cannot give its source's gradient"):
         gradient(program.to("torch"), randn(4))
+
+
+@pytest.mark.parametrize("place", ["branch", "ExportedProgram"])
+def test_a_function_that_pytorch_has_inlined(place):
+    def model(x):
+        return (
+            Rounded.apply(x)
+            if place != "branch"
+            else torch.cond(x[0] < 9, lambda x: Rounded.apply(x), torch.neg, (x,))
+        )
+
+    x = randn(4) * 3
+    program = export(model if place == "branch" else torch.export.export(Calling(model), (x,)), x)
+    assert_agrees(program, Rounded.apply, x)
+    with pytest.raises(vn.UnsupportedError, match="Function Rounded"):
+        gradient(program.to("torch"), x)
 
 
 def test_a_gradient_that_goes_around_a_custom_backward(straight_through):

@@ -127,3 +127,10 @@ def test_a_shortcut_at_one_derived_size_must_give_the_same(factor):
     else:
         with pytest.raises(vn.ConstraintError, match="another graph"):
             export(positioned, randn(20), dims=({0: vn.Dim("n", min=6, max=64)},))
+
+
+def test_diff_with_both_ends():
+    def model(x):
+        return x.diff(2, 0, x[:1].long(), x), (x > 0).diff(dim=0), x.diff(0, 0, x)
+
+    check_at_lengths(model, lambda n: (randn(n, 2),))

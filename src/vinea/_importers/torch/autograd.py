@@ -9,6 +9,7 @@ from torch.autograd.function import _SingleLevelFunction
 from torch.utils.checkpoint import CheckpointFunction
 
 from vinea._core.nest import leaves, map_nest
+from vinea._importers.torch.inlined import function_among
 from vinea._importers.torch.patching import patched
 from vinea._importers.torch.rows.table import row, storage_of
 from vinea._ops.gradients import refuse_gradient
@@ -29,6 +30,13 @@ def is_differentiable(value: Any) -> bool:
     return isinstance(value, torch.Tensor) and (value.is_floating_point() or value.is_complex())
 
 
+def own_backward(name: str) -> str:
+    return (
+        f"the autograd.Function {name} has a backward of its own, which export cannot keep. "
+        "Write it with PyTorch's operators and detach, as in x + (x.round() - x).detach()"
+    )
+
+
 @contextmanager
 def noting_gradients(tracer: Any) -> Iterator[None]:
     """Run a model that is being captured with gradients on, and mark the nodes that it runs with them off."""
@@ -40,15 +48,18 @@ def noting_gradients(tracer: Any) -> Iterator[None]:
             node.meta[UNTRACKED] = True
         return node
 
-    with patched(tracer, "create_node", create_node), _marking_custom_backwards(), _NoHistory():
+    with patched(tracer, "create_node", create_node), _marking_custom_backwards(), _Watching():
         yield
     # PyTorch would cut the graph at each switch, and drop a part that only writes in place.
     for node in tracer.graph.find_nodes(op="call_function", target=torch._C._set_grad_enabled):
         tracer.graph.erase_node(node)
 
 
-class _NoHistory(torch.overrides.TorchFunctionMode):  # type: ignore[misc]
-    """Freezes each weight that is used, so that autograd forbids no more than it does under no_grad."""
+class _Watching(torch.overrides.TorchFunctionMode):  # type: ignore[misc]
+    """Freezes each weight that is used, so that autograd forbids no more than it does under no_grad.
+
+    It also marks the results of a branch or a loop in which PyTorch has inlined an `autograd.Function`.
+    """
 
     def __init__(self) -> None:
         super().__init__()
@@ -56,12 +67,20 @@ class _NoHistory(torch.overrides.TorchFunctionMode):  # type: ignore[misc]
 
     def __torch_function__(self, function: Any, _types: Any, args: Any = (), kwargs: Any = None) -> Any:
         kwargs = kwargs or {}
-        if not torch.compiler.is_dynamo_compiling():
-            with torch._C.DisableTorchFunction():
-                for item in leaves([args, kwargs]):
-                    if isinstance(item, torch.nn.Parameter) and item.requires_grad:
-                        self._frozen.append(item.requires_grad_(False))
-        return function(*args, **kwargs)
+        if torch.compiler.is_dynamo_compiling():
+            return function(*args, **kwargs)
+        given = leaves([args, kwargs])
+        with torch._C.DisableTorchFunction():
+            for item in given:
+                if isinstance(item, torch.nn.Parameter) and item.requires_grad:
+                    self._frozen.append(item.requires_grad_(False))
+        results = function(*args, **kwargs)
+        if not isinstance(function, torch._ops.HigherOrderOperator) or not (name := function_among(given)):
+            return results
+        mark = list(filter(is_differentiable, given)), own_backward(name)
+        return map_nest(
+            lambda x: torch.ops.vinea.refuse_gradient(x, *mark) if is_differentiable(x) else x, results
+        )
 
     def __exit__(self, *error: Any) -> None:
         super().__exit__(*error)
@@ -85,15 +104,11 @@ def _marking_custom_backwards() -> Iterator[None]:
         if not sources or not torch.is_grad_enabled():
             return results
         name = function.__name__
-        reason = (
-            f"the autograd.Function {name} has a backward of its own, which export cannot keep. "
-            "Write it with PyTorch's operators and detach, as in x + (x.round() - x).detach()"
-        )
 
         def marked(result: Any) -> Any:
             if not is_differentiable(result):
                 return result
-            copy = torch.ops.vinea.refuse_gradient(result, sources, reason)
+            copy = torch.ops.vinea.refuse_gradient(result, sources, own_backward(name))
             if _version(result) != versions.get(id(result), _version(result)):
                 return result.copy_(copy)
             if storage_of(result) in map(storage_of, leaves(args)):

@@ -20,7 +20,7 @@ from vinea._core.spec import Spec
 from vinea._importers.torch.autocast import ambient_dtype, autocast_to, drop_idle_regions
 from vinea._importers.torch.autograd import noting_gradients
 from vinea._importers.torch.calling import Call, Place
-from vinea._importers.torch.detaching import with_gradients_explicit
+from vinea._importers.torch.detaching import make_gradients_explicit
 from vinea._importers.torch.locations import ROOT, Line, failing_line, own_name, running_line
 from vinea._importers.torch.packed import packing_by_masks
 from vinea._importers.torch.patching import patched
@@ -87,7 +87,7 @@ def capture(
             )
         # At a size of 1 a copy may become a view, and only a capture that asks about 1 would know.
         must_ask = oblivious and writes_to_a_possible_view(program)
-        program = None if must_ask else prepared(with_gradients_explicit(program, in_place=True), call.names)
+        program = None if must_ask else prepared(make_gradients_explicit(program), call.names)
     if must_ask:
         return capture(call, specs, dynamic, oblivious=False)
     seen = flat.seen

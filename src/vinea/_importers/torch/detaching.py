@@ -1,17 +1,20 @@
 """Writes what PyTorch's autograd does not follow into a captured graph, in operators that rewriting keeps."""
 
 import copy
+import itertools
 import operator
 from collections.abc import Iterator
 from typing import Any
 
 import torch
 
-from vinea._importers.torch.autograd import UNTRACKED, is_differentiable
-from vinea._importers.torch.locations import line_of
+from vinea._importers.torch.autograd import UNTRACKED, is_differentiable, own_backward
+from vinea._importers.torch.inlined import forward_lines, function_of
+from vinea._importers.torch.locations import Line, line_of
 from vinea._importers.torch.rows.table import arguments_of, calls_in
 
 aten = torch.ops.aten
+_REFUSE = torch.ops.vinea.refuse_gradient.default
 
 # With nothing to do, these return the very tensor that they were given, history and all.
 _MAY_RETURN_OPERAND = frozenset(
@@ -21,15 +24,44 @@ _MAY_RETURN_OPERAND = frozenset(
 _INHERITED = ("val", "stack_trace", "nn_module_stack", "torch_fn")
 
 
-def with_gradients_explicit(program: Any, *, in_place: bool) -> Any:
-    """Return a program that detaches what it reads with gradients off, and marks writes that autograd misses."""
-    if not any(map(_concerns_gradients, calls_in(program.graph_module))):
-        return program
-    if not in_place:
-        program = copy.copy(program)
-        program._graph_module = copy.deepcopy(program.graph_module)
-    _edit(program.graph_module, all_untracked=False, is_root=True)
+def make_gradients_explicit(program: Any) -> Any:
+    """Make a program detach what it reads with gradients off, and mark the writes that autograd misses."""
+    if any(map(_concerns_gradients, calls_in(program.graph_module))):
+        _edit(program.graph_module, all_untracked=False, is_root=True)
     return program
+
+
+def copy_with_gradients_explicit(program: Any) -> Any:
+    """Do the same for a user's `ExportedProgram`, whose custom backwards no capture of Vinea's has marked."""
+    program = copy.copy(program)
+    program._graph_module = root = copy.deepcopy(program.graph_module)
+    program._graph_signature = copy.deepcopy(program.graph_signature)
+    make_gradients_explicit(program)
+    lines, has_writes = forward_lines(), any(map(_written_by, calls_in(root)))
+    with root._set_replace_hook(program.graph_signature.get_replace_hook()):
+        for module in root.modules():
+            if isinstance(module, torch.fx.GraphModule):
+                _mark_inlined_functions(module, lines, has_writes)
+    return program
+
+
+def _mark_inlined_functions(module: Any, lines: dict[Line, str], has_writes: bool) -> None:
+    calls = [node for node in module.graph.nodes if node.op == "call_function"]
+    for name, group in itertools.groupby(calls, lambda node: function_of(node, lines)):
+        inside = dict.fromkeys(group if name else [])
+        sources: dict[Any, None] = {}
+        for node in inside:
+            sources |= dict.fromkeys([item for item in _operands(node) if item not in inside])
+            leaves_it = any(user not in inside for user in node.users)
+            # The mark is a copy, which a write to either side of a view would not reach.
+            is_safe = not has_writes or len(list(_views_behind(node))) == 1
+            if leaves_it and is_safe and is_differentiable(node.meta.get("val")):
+                with module.graph.inserting_after(node):
+                    marked = _call(
+                        _REFUSE, node, list(sources), own_backward(str(name)), like=node, origin=node
+                    )
+                node.replace_all_uses_with(marked, lambda user, own=marked: user is not own)
+    module.recompile()
 
 
 def _concerns_gradients(node: Any) -> bool:
@@ -90,9 +122,7 @@ def _mark_if_hidden(write: Any, target: Any, untracked: bool, bare: dict[Any, An
     with write.graph.inserting_before(write):
         old = _call(aten.clone.default, base, like=base, origin=write)
     with write.graph.inserting_before(write.next):
-        marked = _call(
-            torch.ops.vinea.refuse_gradient.default, base, [old, *others], reason, like=base, origin=write
-        )
+        marked = _call(_REFUSE, base, [old, *others], reason, like=base, origin=write)
         _call(aten.copy_.default, base, marked, like=base, origin=write)
     if untracked:
         bare.pop(write, None)

@@ -14,7 +14,7 @@ from vinea._importers.torch.caches import positional_names
 from vinea._importers.torch.calling import Place, is_array, plain
 from vinea._importers.torch.capture import Capture, TorchGuard, capturing, expression_of, guards_of
 from vinea._importers.torch.coverage import demand
-from vinea._importers.torch.detaching import with_gradients_explicit
+from vinea._importers.torch.detaching import copy_with_gradients_explicit
 from vinea._importers.torch.dims import ranged
 from vinea._importers.torch.interpreter import Interpreter
 from vinea._importers.torch.rewriting import prepared
@@ -38,7 +38,7 @@ def adopt(program: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Captur
     tensors = _tensors(program)
     env = tensors[0].fake_mode.shape_env if tensors else None
     with capturing(), _only_symbols_ranged(env):
-        program = prepared(with_gradients_explicit(program, in_place=False), [])
+        program = prepared(copy_with_gradients_explicit(program), [])
     shapes = [tuple(map(expression_of, tensor.shape)) for tensor in _tensors(program)]
     # The inputs' sizes are already written in the symbols that others were replaced by.
     guards = [guard._replace(condition=env.replace(guard.condition)) for guard in guards_of(env) if env]

@@ -33,8 +33,13 @@ class Line(NamedTuple):
 
 def line_of(node: Any) -> Line | None:
     """Return the innermost line of the user's that made a node, or else that of one of PyTorch's layers."""
+    return _chosen(frames_of(node)[::-1])
+
+
+def frames_of(node: Any) -> list[tuple[Line, str]]:
+    """Return the lines that led to a node, the outermost first, each with its function's name."""
     frames = _FRAME.findall(node.meta.get("stack_trace") or "")
-    return _chosen([(Line(path, int(number)), function) for path, number, function in reversed(frames)])
+    return [(Line(path, int(number)), function) for path, number, function in frames]
 
 
 def running_line() -> tuple[Line | None, bool]:

@@ -8,7 +8,7 @@ from vinea._importers.torch.rows.promotion import converted, promoted
 from vinea._importers.torch.rows.scalars import as_size
 from vinea._importers.torch.rows.table import row
 from vinea._importers.torch.rows.views import axis_of, unsqueeze, with_an_axis
-from vinea._ops import slicing
+from vinea._ops import running, slicing
 from vinea._ops.arithmetic import clip
 from vinea._ops.at import at
 from vinea._ops.comparison import where
@@ -76,6 +76,14 @@ def cat(tensors: Any, dim: int) -> Any:
     axis = axis_of(tensors[0], dim)
     others = [x for x in tensors if not proved(x.shape[axis] == 0)] or tensors[:1]
     return others[0] if len(others) == 1 else slicing.concatenate(others, axis)
+
+
+@row("diff")
+def diff(x: Any, n: int, dim: int, prepend: Any, append: Any) -> Any:
+    if n == 0:
+        return x
+    x, prepend, append = promoted(x, prepend, append)
+    return running.diff(x, axis=axis_of(x, dim), n=n, prepend=prepend, append=append)
 
 
 @row("stack")
