@@ -9,7 +9,6 @@ from typing import Any
 import torch
 
 from vinea._importers.torch.locations import Line, frames_of, is_users
-from vinea._importers.torch.rows.table import calls_in
 
 
 def forward_lines() -> dict[Line, str]:
@@ -31,10 +30,11 @@ def function_of(node: Any, lines: dict[Line, str]) -> str | None:
 def function_among(arguments: Sequence[Any]) -> str | None:
     """Return the name of an `autograd.Function` in any of the graphs that a branch or a loop is given."""
     lines = forward_lines()
-    graphs = [item for item in arguments if isinstance(item, torch.fx.GraphModule)]
-    return next(
-        filter(None, [function_of(node, lines) for graph in graphs for node in calls_in(graph)]), None
-    )
+    modules = [
+        part for item in arguments if isinstance(item, torch.fx.GraphModule) for part in item.modules()
+    ]
+    nodes = [node for part in modules if isinstance(part, torch.fx.GraphModule) for node in part.graph.nodes]
+    return next(filter(None, [function_of(node, lines) for node in nodes]), None)
 
 
 def _subclasses(kind: type) -> Iterator[Any]:
