@@ -19,7 +19,6 @@ from vinea._core.backend import (
     Framework,
     NumpyArray,
     Runnable,
-    aligned_copy,
     is_aligned,
     unreadable,
     writable_alias,
@@ -31,9 +30,6 @@ from vinea.errors import DTypeError, UnsupportedError
 
 TO_TENSORFLOW: dict[DType, Any] = {dtype: tf.as_dtype(dtype.name) for dtype in DType}
 _FROM_TENSORFLOW: dict[Any, DType] = {native: dtype for dtype, native in TO_TENSORFLOW.items()}
-
-# In bytes. For less, aligning takes longer than a second copy.
-_WORTH_ALIGNING = 1 << 16
 
 # Vinea owns these only in order to say how to make them dense.
 _NOT_DENSE = {
@@ -97,9 +93,7 @@ class TensorFlowBackend(Framework):
             return _sharing(array, dtype, device)
         with placed_on(device):
             # TensorFlow may keep the buffer that it is given, so it gets one that nobody else has.
-            # It copies one that is not aligned again, and holds both until some later call.
-            is_large = array.nbytes >= _WORTH_ALIGNING
-            return tf.constant(aligned_copy(array) if is_large else np.array(array, order="C"), dtype)
+            return tf.constant(np.array(array, order="C"), dtype)
 
     def to_numpy(self, x: Any, *, copy: bool | None = None) -> NumpyArray:
         if not self.is_concrete(x):
