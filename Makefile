@@ -5,7 +5,7 @@ READY := $(VENV)/.installed
 # Two workers on two cores, so threads that spin while idle would only hold each other up.
 PYTEST := OMP_WAIT_POLICY=PASSIVE KMP_BLOCKTIME=0 OPENBLAS_NUM_THREADS=1 $(BIN)/pytest -q -n 2 --dist worksteal
 
-.PHONY: demo test lint format docs sweep models fuzz matrix test-gpu bench clean
+.PHONY: demo test lint format docs sweep models fuzz operators matrix test-gpu bench clean
 
 demo: $(READY)
 	$(BIN)/python examples/demo.py
@@ -41,6 +41,10 @@ models: $(READY)
 fuzz: $(READY)
 	OMP_NUM_THREADS=1 $(BIN)/python -m tests.fuzz programs 10000
 	OMP_NUM_THREADS=1 $(BIN)/python -m tests.fuzz files 100000
+
+# PyTorch's own operator samples on every backend. ARGS="--on numpy --dtype int64" chooses others; see --help.
+operators: $(READY)
+	OMP_NUM_THREADS=1 $(BIN)/python -m tests.operators $(ARGS)
 
 # Every op's samples on old and new versions of each framework. ROWS="numpy-old jax-old" runs only those.
 matrix: $(READY)

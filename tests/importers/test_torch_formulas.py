@@ -22,6 +22,7 @@ def test_comparisons_of_whole_tensors():
     check(function, randn(3, 2))
 
 
+@pytest.mark.sweep
 def test_covariances_and_combinations():
     def function(x):
         counts, weights = (x[:, 0] > 0).long() + 1, x[:, 1].abs()
@@ -88,3 +89,12 @@ def test_functions_that_would_fix_a_size():
         ]
 
     check_at_lengths(function, lambda n: [randn(n, 2)])
+
+
+def test_products_that_would_fix_a_size():
+    weight, bias = randn(4, 3, 2), randn(4)
+
+    def function(x):
+        return F.bilinear(x, x[:, 1:], weight, bias), torch.linalg.multi_dot([x[:, 0], x, x.T])
+
+    check_at_lengths(function, lambda n: [randn(n, 3)])

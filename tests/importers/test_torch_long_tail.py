@@ -33,6 +33,7 @@ def test_ranks_with_ties_and_nans():
     check(function, x)
 
 
+@pytest.mark.sweep
 def test_ranks_and_distances_at_free_sizes():
     def function(x):
         distances = [torch.cdist(x, x[:1] + 1, p) for p in (0, 0.5, 1, 2, INF)]
@@ -75,7 +76,8 @@ def test_searches_and_distinct_slices():
     check(function, torch.tensor([[1, 0, 1, 2], [1, 0, 1, 2], [0, 5, 0, 0], [1, 0, 1, 2], [1, 0, 1, -1]]))
 
 
-@pytest.mark.parametrize("dtype", [pytest.param(torch.float64, marks=pytest.mark.sweep), torch.complex128])
+@pytest.mark.sweep
+@pytest.mark.parametrize("dtype", [torch.float64, torch.complex128])
 def test_packed_factorisations_at_free_sizes(dtype):
     def function(a):
         square = a @ a.mH + torch.eye(a.shape[0])
@@ -101,6 +103,12 @@ def test_packed_factorisations_at_free_sizes(dtype):
             ],
             *make(n),
         )
+
+
+def test_pivots_beyond_the_last_step_are_not_read():
+    check(
+        lambda x, pivots: torch.lu_unpack(x, pivots), randn(3, 1), torch.tensor([2, 3, 3], dtype=torch.int32)
+    )
 
 
 def test_codes_say_where_a_factorisation_failed():
@@ -150,3 +158,19 @@ def test_fractional_pools_with_given_samples():
 
 def test_a_function_of_no_tensors():
     check(lambda: torch.arange(3) * 2)
+
+
+def test_simulated_quantisation():
+    def function(x, scales, zeros):
+        return [
+            torch.fake_quantize_per_tensor_affine(x, 0.1, 3, -8, 7),
+            torch.fake_quantize_per_tensor_affine(x, scales[0], zeros[1], 0, 255),
+            [torch.fake_quantize_per_channel_affine(x, scales, z, 1, 0, 15) for z in (zeros, zeros + 0.25)],
+        ]
+
+    x = torch.cat([torch.arange(-30, 30) / 20, torch.tensor([1e3, -1e3, 0])]).view(-1, 3)
+    check(function, x, torch.tensor([0.1, 0.5, 0.03]), torch.tensor([0, 5, 9], dtype=torch.int32))
+
+
+def test_logsumexp_of_large_complex_numbers():
+    check(lambda z: z.logsumexp(0), torch.tensor([100 + 1j, 101 - 2j]))

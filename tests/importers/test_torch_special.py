@@ -56,6 +56,7 @@ def test_values(name, dtype, error):
     assert_near(name, lambda x: getattr(torch.special, name)(x), reference, [points], dtype, error, floor)
 
 
+@pytest.mark.sweep
 def test_edges_and_integers():
     names = [*FUNCTIONS, *WAVES]
     # PyTorch's own series overflows there.

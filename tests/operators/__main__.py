@@ -10,13 +10,13 @@ from fnmatch import fnmatchcase
 from pathlib import Path
 
 from tests.operators.trials import VERDICTS, Choice, Outcome, run
-from tests.support.backends import BACKENDS, SETTINGS, activated, compile_quickly
+from tests.support.backends import BACKENDS, SETTINGS, compile_quickly
 
 #: The share of the operators that must match on each backend.
 TARGET = 0.95
 
 
-def parse():
+def parse(arguments=None):
     parser = argparse.ArgumentParser(prog="python -m tests.operators", description=__doc__)
     parser.add_argument("names", nargs="*", help="operators, as in linalg.det or 'special.*'; by default all")
     parser.add_argument("--on", nargs="+", choices=SETTINGS, default=BACKENDS)
@@ -27,7 +27,7 @@ def parse():
     parser.add_argument("--every", type=int, default=1, help="take only every so many operators")
     parser.add_argument("--keep", type=Path, help="a folder for programs and outcomes, to resume from")
     parser.add_argument("--again", choices=["failed", "all"], help="what to export again despite that folder")
-    options = parser.parse_args()
+    options = parser.parse_args(arguments)
     options.choice = Choice(options.dtype, options.count, options.seed, options.free)
     return options
 
@@ -61,8 +61,7 @@ def outcome_of(name, setting, options, folder):
     if not path.exists():
         outcomes = []
         for trial in trials_of(name, options, folder):
-            with activated(setting) as backend:
-                verdict, detail = run(trial, backend)
+            verdict, detail = run(trial, setting)
             outcomes.append(Outcome(verdict, f"sample {trial.number}: {detail}"))
         path.write_text(
             json.dumps(max(outcomes, key=lambda item: VERDICTS.index(item.verdict), default=None))

@@ -7,6 +7,7 @@ import numpy as np
 
 import vinea as vn
 from tests.operators.freedoms import FREEDOMS
+from tests.support.backends import activated
 
 #: From the best to the worst. An operator gets the worst of its samples.
 VERDICTS = ("matches", "not captured", "refused", "crashes", "differs")
@@ -47,18 +48,25 @@ def failure(error):
     return Outcome("refused" if isinstance(error, vn.VineaError) else "crashes", detail)
 
 
-def run(trial, backend):
+def run(trial, setting):
     if isinstance(trial.exported, Outcome):
         return trial.exported
     try:
-        model = trial.exported.to(backend)
-        results = [model(*case.inputs) for case in trial.cases]
+        with activated(setting) as backend:
+            model = trial.exported.to(backend)
+            results = [model(*case.inputs) for case in trial.cases]
     except Exception as error:
         return failure(error)
     for case, found in zip(trial.cases, results, strict=True):
-        if difference := _difference(trial, case, found):
+        if difference := _difference(trial, _narrowed(case) if setting == "x32" else case, found):
             return Outcome("differs", difference)
     return Outcome("matches")
+
+
+def _narrowed(case):
+    """With JAX's 64-bit switch off, int64 runs as int32."""
+    expected = [x.astype("int32") if getattr(x, "dtype", None) == "int64" else x for x in case.expected]
+    return case._replace(expected=expected)
 
 
 def _difference(trial, case, results):

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable
-from functools import partial
+from functools import partial, reduce
 from typing import Any
 
 import torch
@@ -18,6 +18,17 @@ def _cdist(
     x1: Any, x2: Any, p: float = 2.0, compute_mode: str = "use_mm_for_euclid_dist_if_necessary"
 ) -> Any:
     return torch.ops.aten._cdist_forward(x1, x2, p, _DISTANCE_MODES[compute_mode])
+
+
+def _bilinear(input1: Any, input2: Any, weight: Any, bias: Any = None) -> Any:
+    halves = torch.nn.functional.linear(input2, weight.flatten(0, 1)).unflatten(-1, weight.shape[:2])
+    products = (halves @ input1[..., None])[..., 0]
+    return products if bias is None else products + bias
+
+
+def _multi_dot(tensors: Any) -> Any:
+    # The cheapest order depends on the sizes.
+    return reduce(torch.matmul, tensors)
 
 
 def _kron(input: Any, other: Any) -> Any:
@@ -78,6 +89,7 @@ def _kaiser(places: Any, beta: float = 12.0) -> Any:
 
 FORMULAS: dict[str, Callable[..., Any]] = {
     "bartlett_window": partial(_window, lambda places: 1 - places.abs()),
+    "bilinear": _bilinear,
     "blackman_window": partial(
         _window, lambda places: _hamming(places, 0.42, 0.5) + _hamming(2 * places, 0, 0.08)
     ),
@@ -86,6 +98,7 @@ FORMULAS: dict[str, Callable[..., Any]] = {
     "hann_window": partial(_window, lambda places: _hamming(places, 0.5, 0.5)),
     "kaiser_window": partial(_window, _kaiser),
     "kron": _kron,
+    "linalg.multi_dot": _multi_dot,
     "linalg.vander": _powers,
     "tril_indices": partial(_triangle_indices, True),
     "triu_indices": partial(_triangle_indices, False),

@@ -14,6 +14,7 @@ from vinea._importers.torch.rows import (  # noqa: F401
     losses,
     memory,
     products,
+    quantization,
     recurrent,
     reductions,
     scalars,

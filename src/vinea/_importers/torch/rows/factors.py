@@ -109,7 +109,9 @@ def lu_unpack(packed: Any, pivots: Any, with_factors: bool, with_permutation: bo
     count, nothing = sym_min(*packed.shape[-2:]), linalg.nothing(packed.dtype)
     lower = triangle(narrow(packed, packed.ndim - 1, 0, count), False, True)
     upper = triangle(narrow(packed, packed.ndim - 2, 0, count), True, False)
-    permutation = _permutation(pivots, packed.shape[-2], packed.dtype) if with_permutation else nothing
+    permutation = nothing
+    if with_permutation:
+        permutation = _permutation(narrow(pivots, pivots.ndim - 1, 0, count), packed.shape[-2], packed.dtype)
     return permutation, *((lower, upper) if with_factors else (nothing, nothing))
 
 

@@ -108,9 +108,9 @@ def variance(x: Any, dims: Any, correction: Any, keepdim: bool) -> Any:
 def logsumexp(x: Any, dims: Any, keepdim: bool) -> Any:
     dtype, axes = floating_type(x), axes_of(x, dims)
     x = converted(x, dtypes.promote(dtype, dtypes.float32))
-    if is_empty(x) or x.dtype in dtypes.COMPLEX:
+    if is_empty(x):
         return cast(log(reductions.sum(exp(x), axis=axes, keepdims=keepdim)), dtype)
-    peak = reductions.max(x, axis=axes, keepdims=True)
+    peak = reductions.max(converted(x, dtypes.real_of(x.dtype)), axis=axes, keepdims=True)
     peak = where(isinf(peak), 0, peak)
     result = log(reductions.sum(exp(x - peak), axis=axes, keepdims=True)) + peak
     return cast(with_shape(result, reduced(x, axes, keepdim).shape), dtype)
