@@ -108,6 +108,15 @@ def test_sound_and_images_of_any_size(vinea, architecture, changes, shapes):
         assert not differences(program.to("numpy")(**inputs), dict(in_pytorch(model)(**inputs)))
 
 
+@pytest.mark.sweep
+def test_a_branch_on_an_images_size_fixes_it_unless_a_range_is_given(vinea, monkeypatch):
+    kind = type(checkpoint("ResNetForImageClassification").resnet.embedder)
+    embed = kind.forward
+    monkeypatch.setattr(kind, "forward", lambda self, x: embed(self, x * (2 if x.shape[3] > 250 else 3)))
+    assert vinea.json("convert", "tiny")["inputs"][0]["shape"] == ["batch", 1, 224, 224]
+    assert "another graph" in vinea.refusal("convert", "tiny", "--dim", "width=32:512")
+
+
 def test_positions_that_start_after_the_padding_row(vinea):
     import torch
 

@@ -26,18 +26,20 @@ def export_checkpoint(reference: str, ranges: Ranges, cache: Cache | None, progr
     name, model = huggingface.model_name(reference), huggingface.load_model(reference)
     progress.step("Exporting")
     plans = _plans(model, ranges, cache)
-    sides = {side for inputs in plans.values() for side in _SIDES if side in inputs.free_dims()}
-    if not sides or any(map(ranges.names, _SIDES)):
+    free = {dim for inputs in plans.values() for dim in inputs.free_dims()}
+    if not free.issuperset(_SIDES) or any(map(ranges.names, _SIDES)):
         return _exported(model, name, plans, ranges)
+    own = huggingface.own_image_size(model)
     try:
         parts = _exported(model, name, plans, ranges)
-        if sides <= {side for _, program in parts.values() for side in program.dims}:
+        dims = {name: dim.bounds for _, program in parts.values() for name, dim in program.dims.items()}
+        if all(side in dims and dims[side][0] <= size <= dims[side][1] for side, size in own.items()):
             return parts
     except (ConstraintError, TracingError, UnsupportedError):
         pass
     # The model ran at other sizes of image, but one graph does not serve them.
     progress.step("Exporting for images of the model's own size")
-    ranges.fix(huggingface.own_image_size(model))
+    ranges.fix(own)
     return _exported(model, name, _plans(model, ranges, cache), ranges)
 
 

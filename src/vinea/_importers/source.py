@@ -118,7 +118,7 @@ def without_cache_objects(
     """Return an example in which each of Hugging Face's caches is a plain nest of arrays."""
     if "transformers.cache_utils" not in sys.modules or "torch" not in sys.modules:
         return args, kwargs
-    from vinea._importers.torch.cache_examples import plain_example
+    from vinea._importers.torch.caches import plain_example
 
     return plain_example(model, args, kwargs)
 

@@ -75,6 +75,8 @@ class _Decoder:
             raise ArgumentError(f"the capacity is {capacity}, but the model has only {self._limit} positions")
         self.batch = inputs.axis(Dim("batch"), 2)
         self._new = inputs.axis(Dim("new", max=capacity or self._limit), _NEW)
+        if capacity and self._new.example > capacity:
+            raise ArgumentError(f"the capacity is {capacity}, but new is at least {self._new.example}")
 
     def first_results(self, others: dict[str, Any]) -> dict[str, Any]:
         """Run the model on a few tokens, and refuse it unless its cache gives what it does without one."""

@@ -107,9 +107,10 @@ def _add_image(inputs: Inputs, model: Any, config: Any, batch: Axis) -> None:
     channels = setting(config, "num_channels") or 3
     trials = _Trials(model, inputs, "pixel_values")
     usual = min(*sides, _IMAGE_SIDE)
-    # A model that takes another route at odd sizes, as to pad them, branches in Python.
-    route = trials.route(channels, _odd(usual * 5 // 4), _odd(usual * 3 // 2 + 3))
-    if route is not None and route == trials.route(channels, usual, 2 * usual):
+    odd = channels, _odd(usual * 5 // 4), _odd(usual * 3 // 2 + 3)
+    # A model that takes another route at odd sizes, as to pad them, branches in Python. Its first run
+    # is not compared, since that may also set things up.
+    if trials.runs(*odd) and trials.route(*odd) == trials.route(channels, usual, 2 * usual):
         least = _least(lambda side: trials.runs(channels, side, side), min(usual, _SMALL_SIDE), usual)
         dims = [Dim(name, min=least, max=max(_LARGEST_SIDE, *sides)) for name in ("height", "width")]
         # Unequal sides, since models take shortcuts at the size that they were trained on.

@@ -17,21 +17,6 @@ from vinea.errors import ArgumentError, UnsupportedError, VineaError
 _PER_TOKEN = ("input_ids", "inputs_embeds", "position_ids", "token_type_ids")
 
 
-def plain_example(
-    model: Any, args: tuple[Any, ...], kwargs: dict[str, Any]
-) -> tuple[tuple[Any, ...], dict[str, Any]]:
-    """Return the example with nests for its cache objects, having tried a cache of fixed capacity."""
-    if not caches.is_transformer(model) and not any(map(caches.is_cache, (*args, *kwargs.values()))):
-        return args, kwargs
-    given = caches.by_name(model, args, kwargs)
-    for name, value in given.items():
-        if caches.is_cache(value):
-            given[name] = _as_example(model, given, name)
-        if caches.is_transformer(model) and name in caches.CACHE_NAMES and isinstance(given[name], dict):
-            _try_fixed_capacity(model, given, name)
-    return caches.as_call(given, len(args))
-
-
 def is_within_rounding(found: Any, wanted: Any) -> bool:
     """Say whether two of the model's own routes to one result agree."""
     found, wanted = as_numpy(found), as_numpy(wanted)
@@ -41,7 +26,8 @@ def is_within_rounding(found: Any, wanted: Any) -> bool:
     return found.shape == wanted.shape and bool(np.allclose(found, wanted, rtol=0, atol=tolerance * scale))
 
 
-def _as_example(model: Any, given: dict[str, Any], name: str) -> Any:
+def as_example(model: Any, given: dict[str, Any], name: str) -> Any:
+    """Return the cache object among the arguments `given` as a nest."""
     own, cross = cache_objects.halves(given[name])
     if any(layer.keys is not None for layer in (*own, *cross)):
         return cache_objects.nested(*cache_objects.parts(cache_objects.as_nest(given[name])))
@@ -61,7 +47,7 @@ def _as_example(model: Any, given: dict[str, Any], name: str) -> Any:
     return cache_objects.nested(empty, torch.tensor(0, device=model.device) if capacities else None)
 
 
-def _try_fixed_capacity(model: Any, given: dict[str, Any], name: str) -> None:
+def try_fixed_capacity(model: Any, given: dict[str, Any], name: str) -> None:
     """Refuse a model that takes the size of its keys for the number of tokens so far."""
     layers = map_nest(lambda x: _tensor(model, x), cache_objects.parts(given[name])[0])
     capacity, generator = layers[0][0].shape[-2], torch.Generator().manual_seed(0)

@@ -6,32 +6,16 @@ Both keep every token, also where attention has a window: the model's mask appli
 """
 
 from collections.abc import Mapping, Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
 import torch
 from transformers import cache_utils as hf
 
-from vinea._importers.torch.caches import is_transformer
+from vinea._importers.torch.caches import CrossLayer, Layer, is_transformer
 from vinea.errors import ArgumentError, UnsupportedError
 
 _GROWING = (hf.DynamicLayer, hf.DynamicSlidingWindowLayer)
 _STATIC = (hf.StaticLayer, hf.StaticSlidingWindowLayer)
-
-
-class Layer(NamedTuple):
-    """A layer of an example that was a cache object, and so becomes one again for any model."""
-
-    keys: Any
-    values: Any
-
-
-class CrossLayer(NamedTuple):
-    """Such a layer, with its cross-attention."""
-
-    keys: Any
-    values: Any
-    cross_keys: Any
-    cross_values: Any
 
 
 class _FixedLayer(hf.DynamicLayer):  # type: ignore[misc]
@@ -136,11 +120,6 @@ def nested(layers: Sequence[Any], length: Any) -> Any:
     """Return the nest for an example that was a cache object."""
     marked = tuple([(Layer if len(layer) == 2 else CrossLayer)(*layer) for layer in layers])
     return marked if length is None else {"layers": marked, "length": length}
-
-
-def was_object(nest: Any) -> bool:
-    layers = nest.get("layers") if isinstance(nest, Mapping) else nest
-    return isinstance(layers, tuple) and any(isinstance(layer, (Layer, CrossLayer)) for layer in layers[:1])
 
 
 def require_plain_cache(model: Any) -> None:

@@ -2,12 +2,29 @@
 
 import inspect
 import sys
-from typing import Any
+from collections.abc import Mapping
+from typing import Any, NamedTuple
 
 from vinea.errors import ArgumentError
 
 # Transformers is moving from the second name to the first.
 CACHE_NAMES = ("cache", "past_key_values")
+
+
+class Layer(NamedTuple):
+    """A layer of an example that was a cache object, and so becomes one again for any model."""
+
+    keys: Any
+    values: Any
+
+
+class CrossLayer(NamedTuple):
+    """Such a layer, with its cross-attention."""
+
+    keys: Any
+    values: Any
+    cross_keys: Any
+    cross_values: Any
 
 
 def is_transformer(model: Any) -> bool:
@@ -24,25 +41,50 @@ def with_cache_rule(
     model: Any, args: tuple[Any, ...], kwargs: dict[str, Any]
 ) -> tuple[tuple[Any, ...], dict[str, Any]]:
     """Return the arguments to call a model with, in which each cache is an object again."""
-    if "transformers.cache_utils" not in sys.modules:
+    if not is_transformer(model) and not any(map(_was_object, (*args, *kwargs.values()))):
         return args, kwargs
-    from vinea._importers.torch import cache_objects
-
     given = by_name(model, args, kwargs)
+    if is_transformer(model) and all(given.get(name) is None for name in CACHE_NAMES):
+        given |= _defaults(model, given)
     for name, value in given.items():
         is_named = is_transformer(model) and name in CACHE_NAMES and isinstance(value, (tuple, list, dict))
-        if is_named or cache_objects.was_object(value):
-            given[name] = cache_objects.as_object(value, model, _attends_to_an_encoder(model, given))
-    if is_transformer(model) and all(given.get(name) is None for name in CACHE_NAMES):
-        parameters = inspect.signature(model.forward).parameters
-        takes_any = any(parameter.kind is parameter.VAR_KEYWORD for parameter in parameters.values())
-        configs = model.config, model.config.get_text_config(decoder=True)
-        if "use_cache" in parameters or (takes_any and any(getattr(c, "use_cache", False) for c in configs)):
-            given.setdefault("use_cache", False)
-        if given.get("use_cache") and cache_objects.has_window(model):
-            # The model's own cache would drop old tokens, and with them the count of all so far.
-            name = next(name for name in (*given, *parameters, CACHE_NAMES[0]) if name in CACHE_NAMES)
-            given[name] = cache_objects.as_object((), model, _attends_to_an_encoder(model, given))
+        if is_named or _was_object(value):
+            from vinea._importers.torch.cache_objects import as_object
+
+            given[name] = as_object(value, model, _attends_to_an_encoder(model, given))
+    return as_call(given, len(args))
+
+
+def _defaults(model: Any, given: dict[str, Any]) -> dict[str, Any]:
+    """Return the arguments to add for a model that is given no cache."""
+    parameters = inspect.signature(model.forward).parameters
+    if given.get("use_cache"):
+        from vinea._importers.torch.cache_objects import has_window
+
+        # The model's own cache would drop old tokens, and with them the count of all so far.
+        name = next(name for name in (*given, *parameters, *CACHE_NAMES) if name in CACHE_NAMES)
+        return {name: ()} if has_window(model) else {}
+    takes_any = any(parameter.kind is parameter.VAR_KEYWORD for parameter in parameters.values())
+    configs = model.config, model.config.get_text_config(decoder=True)
+    has_cache = "use_cache" in parameters or (takes_any and any(getattr(c, "use_cache", 0) for c in configs))
+    return {"use_cache": False} if has_cache and "use_cache" not in given else {}
+
+
+def plain_example(
+    model: Any, args: tuple[Any, ...], kwargs: dict[str, Any]
+) -> tuple[tuple[Any, ...], dict[str, Any]]:
+    """Return the example with nests for its cache objects, having tried a cache of fixed capacity."""
+    if not is_transformer(model) and not any(map(is_cache, (*args, *kwargs.values()))):
+        return args, kwargs
+    given = by_name(model, args, kwargs)
+    for name, value in given.items():
+        is_named = is_transformer(model) and name in CACHE_NAMES
+        if is_cache(value) or (is_named and isinstance(value, dict)):
+            from vinea._importers.torch import cache_examples
+
+            given[name] = cache_examples.as_example(model, given, name) if is_cache(value) else value
+            if is_named and isinstance(given[name], dict):
+                cache_examples.try_fixed_capacity(model, given, name)
     return as_call(given, len(args))
 
 
@@ -75,6 +117,11 @@ def positional_names(function: Any, count: int) -> list[str]:
         parameters = []
     names = [item.name for item in parameters if item.kind <= item.POSITIONAL_OR_KEYWORD]
     return [names[place] if place < len(names) else f"arg{place}" for place in range(count)]
+
+
+def _was_object(nest: Any) -> bool:
+    layers = nest.get("layers") if isinstance(nest, Mapping) else nest
+    return isinstance(layers, tuple) and any(isinstance(layer, (Layer, CrossLayer)) for layer in layers[:1])
 
 
 def _attends_to_an_encoder(model: Any, given: dict[str, Any]) -> bool:
