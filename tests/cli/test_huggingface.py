@@ -95,6 +95,7 @@ def test_trial_runs_find_the_free_axes(architecture, changes, dims):
         ("Wav2Vec2ForCTC", {}, [(1, 20), (3, 777)]),
         ("Wav2Vec2ForCTC", {"feat_extract_norm": "layer"}, [(1, 40), (3, 777)]),
         ("Dinov2Model", {}, [(1, 3, 16, 16), (2, 3, 18, 18), (1, 3, 16, 19), (3, 3, 41, 22)]),
+        ("Dinov2Model", {"image_size": 518, "patch_size": 14}, [(1, 3, 518, 518), (2, 3, 518, 525)]),
     ],
 )
 def test_sound_and_images_of_any_size(vinea, architecture, changes, shapes):

@@ -5,6 +5,9 @@ from collections.abc import Iterator, Mapping, Sequence
 from vinea._shapes.conditions import all_of, sym_not
 from vinea._shapes.expressions import Condition, Dim
 from vinea._shapes.prover import prove, root_names
+from vinea._shapes.traversal import holds
+
+_LONGEST_DIAGONAL = 2048
 
 
 def sample_sizes(
@@ -36,6 +39,21 @@ def smallest(dims: Sequence[Dim], condition: Condition) -> dict[str, int] | None
     """Return small sizes at which the condition holds, if some are found."""
     found = prove(sym_not(condition)).counterexample
     return None if found is None else {dim.name: found.get(dim.name, dim.min) for dim in dims}
+
+
+def along_diagonal(
+    dims: Sequence[Dim], others: Mapping[str, int], condition: Condition
+) -> dict[str, int] | None:
+    """Return equal or neighbouring sizes of `dims` at which the condition holds, if there are any.
+
+    The prover cannot factor a product of sizes, and the products that models ask about are mostly squares.
+    """
+    for size in range(1, _LONGEST_DIAGONAL):
+        for step in (0, 1):
+            sizes = {**others, **{dim.name: size + step * place for place, dim in enumerate(dims)}}
+            if all(dim.min <= sizes[dim.name] <= dim.bounds[1] for dim in dims) and holds(condition, sizes):
+                return sizes
+    return None
 
 
 def _targets(

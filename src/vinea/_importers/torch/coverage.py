@@ -39,13 +39,14 @@ from vinea._shapes import (
     sym_not,
 )
 from vinea._shapes.prover import root_names
-from vinea._shapes.sampling import smallest
+from vinea._shapes.sampling import along_diagonal, smallest
 from vinea._shapes.traversal import atoms, distinct_roots, holds
 from vinea.errors import ConstraintError, VineaError
 
 # Each region costs a capture. Past these limits the assumption is demanded instead.
 _MOST_REGIONS = 32
 _MOST_REGIONS_FOR_A_FIXED_SIZE = 3
+_MOST_GUESSED_REGIONS = 3
 # Sizes to capture at when the examples are specs without any.
 _GUESSES = (8, 64, 256, 2)
 
@@ -165,6 +166,9 @@ class _Trace:
             if verdict.proved:
                 return
             if verdict.counterexample is None:
+                visits[None] += 1
+                if visits[None] <= _MOST_GUESSED_REGIONS and self._covers_a_guess(main, assumptions, covered):
+                    continue
                 demand(Assumption(covered, "PyTorch assumed it"), "the model could not be checked elsewhere")
                 return
             sizes = self._enlarged(2, sym_not(covered), verdict.counterexample)
@@ -183,6 +187,19 @@ class _Trace:
                 assumption, finding = self._difference(main, self._admitting_example(failed[0]), sizes)
                 demand(assumption, finding, self._only(sizes))
             assumptions = [item for item in assumptions if item is not failed[0]]
+
+    def _covers_a_guess(self, main: Capture, assumptions: list[Assumption], covered: Condition) -> bool:
+        """Look for sizes on the other side of a branch that the prover cannot decide, and cover them."""
+        names = set().union(*[root_names(item.condition) for item in assumptions if item.is_branch])
+        dims = [dim for dim in self.dims if dim.name in names]
+        uncovered = all_of([*self._facts(), sym_not(covered)])
+        sizes = along_diagonal(dims, self._enlarged(2), uncovered) if len(dims) == 2 else None
+        if sizes is None:
+            return False
+        region = self._agreeing_region(main, sizes, [x for x in assumptions if not holds(x.condition, sizes)])
+        if region is not None:
+            self.checked = any_of([self.checked, region])
+        return region is not None
 
     def _admitting_example(self, assumption: Assumption) -> Assumption:
         if example_value(assumption.condition) is not False:
