@@ -98,3 +98,11 @@ def test_products_that_would_fix_a_size():
         return F.bilinear(x, x[:, 1:], weight, bias), torch.linalg.multi_dot([x[:, 0], x, x.T])
 
     check_at_lengths(function, lambda n: [randn(n, 3)])
+
+
+def test_sizes_that_values_give():
+    def function(x):
+        return F.one_hot(x), x.unique(dim=-1), torch.unique_consecutive(x, return_counts=True, dim=-1)
+
+    program = export(function, torch.tensor([[0, 1, 2], [1, 1, 0]]))
+    assert_agrees(program, function, torch.tensor([[4, 4, 0], [1, 1, 0]]))

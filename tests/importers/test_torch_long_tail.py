@@ -172,5 +172,5 @@ def test_simulated_quantisation():
     check(function, x, torch.tensor([0.1, 0.5, 0.03]), torch.tensor([0, 5, 9], dtype=torch.int32))
 
 
-def test_logsumexp_of_large_complex_numbers():
-    check(lambda z: z.logsumexp(0), torch.tensor([100 + 1j, 101 - 2j]))
+def test_exponentials_of_large_complex_numbers():
+    check(lambda z: (z.logsumexp(0), z.sigmoid(), (z - 100).sigmoid()), torch.tensor([100 + 1j, 101 - 2j]))

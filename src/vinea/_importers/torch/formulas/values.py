@@ -63,6 +63,36 @@ def _masked_select(input: Any, mask: Any) -> Any:
     return torch.masked_select(*torch.broadcast_tensors(input, mask))
 
 
+def _unique(
+    input: Any,
+    sorted: bool = True,
+    return_inverse: bool = False,
+    return_counts: bool = False,
+    dim: Any = None,
+) -> Any:
+    # For a negative axis, PyTorch's tracing gives the result a wrong shape.
+    if dim is None or not -input.ndim <= dim < 0:
+        return None
+    return torch.unique(input, sorted, return_inverse, return_counts, dim + input.ndim)
+
+
+def _unique_consecutive(
+    input: Any, return_inverse: bool = False, return_counts: bool = False, dim: Any = None
+) -> Any:
+    if dim is None or not -input.ndim <= dim < 0:
+        return None
+    return torch.unique_consecutive(input, return_inverse, return_counts, dim + input.ndim)
+
+
+def _one_hot(input: Any, num_classes: Any = -1) -> Any:
+    if not isinstance(num_classes, int) or num_classes != -1:
+        return None
+    torch._assert_async((input >= 0).all(), "the classes of one_hot cannot be negative")
+    count = input.max().item() + 1
+    torch._check(count >= 1)
+    return (input[..., None] == torch.arange(count, device=input.device)).long()
+
+
 def _narrow(input: Any, dim: int, start: Any, length: Any) -> Any:
     if not isinstance(start, torch.Tensor) or start.ndim:
         return None
@@ -152,5 +182,8 @@ FORMULAS: dict[str, Callable[..., Any]] = {
     "nn.functional.ctc_loss": _ctc_loss,
     "nn.functional.gaussian_nll_loss": _gaussian_nll_loss,
     "nn.functional.linear_cross_entropy": _linear_cross_entropy,
+    "nn.functional.one_hot": _one_hot,
     "tensor_split": _split_at,
+    "unique": _unique,
+    "unique_consecutive": _unique_consecutive,
 }

@@ -37,7 +37,7 @@ _FLOATING = {
         for module, names in _SAME_NAMES.items()
         for name in names.split()
     },
-    "sigmoid": sigmoid,
+    "sigmoid": lambda x: 1 / (1 + transcendental.exp(-x)) if x.dtype in dtypes.COMPLEX else sigmoid(x),
     "rsqrt prims::rsqrt": lambda x: 1 / sqrt(x),
     "exp2 prims::exp2": lambda x: 2**x,
     "xlogy": lambda x, y: where((x == 0) & ~isnan(y), 0, x * log(y)),
