@@ -4,6 +4,7 @@ import gc
 import re
 import tempfile
 from collections.abc import Callable
+from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 from typing import Any
 
@@ -13,7 +14,6 @@ from timing import print_table
 import vinea as vn
 
 _BACKENDS = ("numpy", "torch", "jax", "tensorflow", "paddle")
-# Each weight is large enough that the allocator gives it back to the system.
 _WIDTH, _LAYERS = 3072, 12
 
 
@@ -46,17 +46,24 @@ def steps(model: Any, x: Any, path: Path) -> dict[str, Callable[[], object]]:
     }
 
 
+def layers(width: int) -> Any:
+    return torch.nn.Sequential(*[torch.nn.Linear(width, width) for _ in range(_LAYERS)])
+
+
+def measure(name: str, folder: str) -> float:
+    model, small = layers(_WIDTH), steps(layers(8), torch.ones(2, 8), Path(folder, "small.vinea"))
+    small[name]()  # This imports the framework.
+    step = steps(model, torch.ones(2, _WIDTH), Path(folder, "model.vinea"))[name]
+    return extra_bytes(step) / sum(parameter.nbytes for parameter in model.parameters())
+
+
 def main() -> None:
-    found = {}
-    with tempfile.TemporaryDirectory() as folder:
-        # The first round, on small weights, only imports the frameworks.
-        for width in (8, _WIDTH):
-            model = torch.nn.Sequential(*[torch.nn.Linear(width, width) for _ in range(_LAYERS)])
-            chosen = steps(model, torch.ones(2, width), Path(folder, "model.vinea"))
-            found = {name: extra_bytes(step) for name, step in chosen.items()}
-    weights = sum(parameter.nbytes for parameter in model.parameters())
-    print(f"Memory at the peak, for {weights / 1e6:.0f} MB of weights\n")
-    print_table(["", "Over the weights"], [[name, f"{size / weights:.2f}"] for name, size in found.items()])
+    # A process for each, since a framework's allocator keeps what an earlier step freed.
+    with tempfile.TemporaryDirectory() as folder, ProcessPoolExecutor(1, max_tasks_per_child=1) as pool:
+        names = steps(None, None, Path(folder))
+        rows = [[name, f"{pool.submit(measure, name, folder).result():.2f}"] for name in names]
+    print(f"Memory at the peak, for {_LAYERS} linear layers of width {_WIDTH}\n")
+    print_table(["", "Over the weights"], rows)
 
 
 if __name__ == "__main__":

@@ -31,6 +31,9 @@ from vinea.errors import DTypeError, UnsupportedError
 TO_TENSORFLOW: dict[DType, Any] = {dtype: tf.as_dtype(dtype.name) for dtype in DType}
 _FROM_TENSORFLOW: dict[Any, DType] = {native: dtype for dtype, native in TO_TENSORFLOW.items()}
 
+# In bytes.
+_LARGE = 1 << 20
+
 # Vinea owns these only in order to say how to make them dense.
 _NOT_DENSE = {
     tf.RaggedTensor: "x.to_tensor()",
@@ -93,7 +96,9 @@ class TensorFlowBackend(Framework):
             return _sharing(array, dtype, device)
         with placed_on(device):
             # TensorFlow may keep the buffer that it is given, so it gets one that nobody else has.
-            return tf.constant(np.array(array, order="C"), dtype)
+            tensor = tf.constant(np.array(array, order="C"), dtype)
+            # Where it has copied that buffer, it lets go of it only when it next runs an op.
+            return tf.identity(tensor) if array.nbytes >= _LARGE and tf.executing_eagerly() else tensor
 
     def to_numpy(self, x: Any, *, copy: bool | None = None) -> NumpyArray:
         if not self.is_concrete(x):

@@ -13,7 +13,7 @@ from vinea._importers.torch.locations import Line, frames_of, is_users
 
 def forward_lines() -> dict[Line, str]:
     """Return each line of the forward of each `autograd.Function` that is imported, with the class's name."""
-    found = {}
+    found: dict[Line, str] = {}
     for function in _subclasses(torch.autograd.Function):
         code = getattr(function.forward, "__code__", None)
         if code is not None and is_users(code.co_filename):
@@ -37,7 +37,7 @@ def function_among(arguments: Sequence[Any]) -> str | None:
     return next(filter(None, [function_of(node, lines) for node in nodes]), None)
 
 
-def _subclasses(kind: type) -> Iterator[Any]:
+def _subclasses(kind: Any) -> Iterator[Any]:
     for child in kind.__subclasses__():
         yield child
         yield from _subclasses(child)
