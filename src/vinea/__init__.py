@@ -88,6 +88,7 @@ from vinea._ops.comparison import where as where
 from vinea._ops.complex_numbers import conj as conj
 from vinea._ops.complex_numbers import imag as imag
 from vinea._ops.complex_numbers import real as real
+from vinea._ops.container import Container as Container
 from vinea._ops.contractions import tensordot as tensordot
 from vinea._ops.contractions import vecdot as vecdot
 from vinea._ops.control import check as check

@@ -1,4 +1,7 @@
-"""Makes `vn.Array` a pytree for JAX and PyTorch, whenever they are imported. TensorFlow asks the class."""
+"""Makes `vn.Array` and `vn.Container` pytrees for JAX and PyTorch, whenever they are imported.
+
+TensorFlow needs no registering: it asks an array's class, and knows a mapping.
+"""
 
 import sys
 from collections.abc import Callable
@@ -7,6 +10,7 @@ from types import ModuleType
 from typing import Any
 
 from vinea._ops.array import Array
+from vinea._ops.container import Container
 
 
 def _register_with_jax(pytree: Any) -> None:
@@ -18,6 +22,13 @@ def _register_with_jax(pytree: Any) -> None:
         lambda _, leaves: Array(*leaves),
         lambda x: ((x.native,), None),
     )
+    # Sorted as a dict is, so that the order of keys is no part of the structure.
+    pytree.register_pytree_with_keys(
+        Container,
+        lambda tree: ([(pytree.DictKey(key), tree[key]) for key in sorted(tree)], tuple(sorted(tree))),
+        lambda keys, items: _container(items, keys),
+        lambda tree: ([tree[key] for key in sorted(tree)], tuple(sorted(tree))),
+    )
 
 
 def _register_with_torch(pytree: Any) -> None:
@@ -28,6 +39,20 @@ def _register_with_torch(pytree: Any) -> None:
         serialized_type_name="vinea.Array",
         flatten_with_keys_fn=lambda array: ([(pytree.GetAttrKey("native"), array.native)], None),
     )
+    pytree.register_pytree_node(
+        Container,
+        lambda tree: ([item for _, item in tree.items()], list(tree.keys())),
+        _container,
+        serialized_type_name="vinea.Container",
+        flatten_with_keys_fn=lambda tree: (
+            [(pytree.MappingKey(key), item) for key, item in tree.items()],
+            list(tree.keys()),
+        ),
+    )
+
+
+def _container(items: Any, keys: Any) -> Container:
+    return Container._of(dict(zip(keys, items, strict=True)))
 
 
 _MODULES = {"jax": "jax.tree_util", "torch": "torch.utils._pytree"}

@@ -2,6 +2,7 @@
 
 import os
 from collections import Counter
+from collections.abc import Mapping
 from typing import Any
 
 from vinea._cli.output import Outcome, byte_count, section
@@ -78,7 +79,7 @@ def interface_lines(program: Program) -> list[str]:
 def named_results(results: Any) -> dict[str, Any]:
     """Return each leaf under a distinct dotted name. Results that are not a dict start with `output`."""
     named: dict[str, Any] = {}
-    for name, leaf in named_leaves(results, "" if isinstance(results, dict) else "output"):
+    for name, leaf in named_leaves(results, "" if isinstance(results, Mapping) else "output"):
         while name in named:
             name += "_"
         named[name] = leaf

@@ -11,6 +11,7 @@ import numpy as np
 from vinea._core import dtypes, routes
 from vinea._core.backend import Backend, Framework, SymbolicBackend
 from vinea._core.dtypes import DType, as_dtype
+from vinea._core.mapping import first_tree, map_call
 from vinea._core.nest import leaves
 from vinea._core.op import Op, Parameter, map_operand, map_results
 from vinea._core.registry import backend_of, creation_backend
@@ -27,6 +28,8 @@ def call(op: Op, args: tuple[Any, ...], out: Any = None) -> Any:
     """Run `op` without the cache: for `out=`, during a trace, and under `torch.compile`."""
     try:
         operands = op.operand_values(args)
+        if first_tree(operands) is not None:
+            return _mapped(op, args, out)
         wrapped = any([isinstance(value, Wrapper) for value in operands])
         bare = op.map_operands(unwrap, args) if wrapped else args
         traced = _tracing_backend(op, bare)
@@ -44,6 +47,8 @@ def call(op: Op, args: tuple[Any, ...], out: Any = None) -> Any:
 def resolve(op: Op, args: tuple[Any, ...]) -> Route:
     """Return the route for every call whose operands have the types and dtypes of these."""
     try:
+        if first_tree(op.operand_values(args)) is not None:
+            return lambda *args: _mapped(op, args)
         if any(isinstance(value, Wrapper) for value in op.operand_values(args)):
             return _unwrapping(op)
         if _common_backend(op, args) is None:
@@ -113,6 +118,16 @@ def _tracing_backend(op: Op, args: Sequence[Any]) -> Backend | None:
         return None
     symbolic = any([isinstance(leaf, (SymInt, SymBool, SymFloat)) for leaf in leaves(args)])
     return scope.backend if symbolic else None
+
+
+def _mapped(op: Op, args: tuple[Any, ...], out: Any = None) -> Any:
+    if out is None:
+        return map_call(lambda *found: op.call(op.entry, found), args)
+    if first_tree([out]) is None:
+        raise DTypeError("out must be a Container of vn.Array objects, since an operand is a Container")
+    # Every result first, so that a leaf of `out` may also be an operand at another path.
+    map_call(_write_out, (_mapped(op, args), out))
+    return out
 
 
 def _unwrapping(op: Op) -> Route:

@@ -1,6 +1,6 @@
 """A graph as text."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 from vinea._core import dtypes
@@ -41,7 +41,7 @@ class Printer:
             return "(" + ", ".join(map(self.argument, value)) + (",)" if len(value) == 1 else ")")
         if isinstance(value, list):
             return "[" + ", ".join(map(self.argument, value)) + "]"
-        if isinstance(value, dict):
+        if isinstance(value, Mapping):
             return "{" + ", ".join(f"{key!r}: {self.argument(item)}" for key, item in value.items()) + "}"
         return repr(value) if isinstance(value, str) else str(value)
 

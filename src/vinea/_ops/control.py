@@ -1,6 +1,6 @@
 """Control flow that can be traced: `cond`, `while_loop`, `scan` and `check`."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 from vinea._core import dtypes
@@ -246,7 +246,7 @@ def _require_same_nest(found: Any, wanted: Any, who: str) -> None:
 
 
 def _outline(nest: Any) -> Any:
-    if isinstance(nest, dict):
+    if isinstance(nest, Mapping):
         return [(key, _outline(item)) for key, item in nest.items()]
     return [_outline(item) for item in nest] if isinstance(nest, (tuple, list)) else nest
 

@@ -1,7 +1,8 @@
 """Making arrays from Python data, and moving them between frameworks."""
 
 import warnings
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -11,11 +12,12 @@ from vinea._core.backend import Backend, CopyError, Framework, SymbolicBackend
 from vinea._core.dispatch import creation_device, native_order
 from vinea._core.dtypes import DType, as_dtype
 from vinea._core.entry import unconverted
-from vinea._core.nest import map_nest
+from vinea._core.nest import leaves, map_nest
 from vinea._core.parameters import ArrayT, DTypeLike, as_device
 from vinea._core.registry import backend_of, creation_backend, get_backend
 from vinea._core.scalars import RangeError, fit_scalar, result_dtype, scalar_dtype
 from vinea._core.scope import Scope
+from vinea._core.tree import Tree, like_sequence
 from vinea._core.wrapper import Wrapper, unwrap, wrap
 from vinea._ops import casting
 from vinea._ops.creation import full
@@ -55,6 +57,9 @@ def asarray(
     source = backend_of(bare)
     target = creation_backend(backend)
     if source is None:
+        if isinstance(obj, Tree):
+            convert = partial(asarray, dtype=dtype, device=device, copy=copy, backend=backend)
+            return _of_each(convert, obj)
         if isinstance(bare, _SEQUENCES) or scalar_dtype(bare) is not None:
             _refuse_copy(copy, "Python data has no memory that an array could share")
             return _from_python(bare, dtype, target, creation_device(target, device))
@@ -96,6 +101,15 @@ def to_backend(x: Any, backend: str, /, *, copy: bool | None = None) -> Any:
 def to_numpy(x: Any, /) -> Any:
     """Return an array, or each array in a nest, as a NumPy array. It may share memory and be read-only."""
     return map_nest(unwrap, to_backend(x, "numpy"))
+
+
+def _of_each(convert: Callable[[Any], Any], item: Any) -> Any:
+    """Convert what a Container holds. A sequence of numbers in it is one array, as it is outside."""
+    if isinstance(item, Tree):
+        return item._of({key: _of_each(convert, part) for key, part in item.items()})
+    if isinstance(item, (tuple, list)) and any([scalar_dtype(leaf) is None for leaf in leaves(item)]):
+        return like_sequence(item, [_of_each(convert, part) for part in item])
+    return None if item is None else convert(item)
 
 
 def _moved(bare: Any, source: Backend, target: Backend, device: str | None, copy: bool | None) -> Any:

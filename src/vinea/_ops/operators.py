@@ -14,21 +14,21 @@ from vinea._ops.rules import require_shape
 Method = Callable[[Any, Any], Any]
 
 # Methods close over an op's name and find it here: Dynamo cannot follow an op in a method's closure.
-_OPS: dict[str, Method] = {}
+OPS: dict[str, Method] = {}
 
 
 def _listed(op: Method) -> str:
-    _OPS[op.__name__] = op
+    OPS[op.__name__] = op
     return op.__name__
 
 
-def _is_operand(value: Any) -> bool:
+def is_operand(value: Any) -> bool:
     return isinstance(value, Wrapper) or scalar_dtype(value) is not None or backend_of(value) is not None
 
 
 def _forward(op: Method) -> Method:
     name = _listed(op)
-    return lambda self, other: _OPS[name](self, other) if _is_operand(other) else NotImplemented
+    return lambda self, other: OPS[name](self, other) if is_operand(other) else NotImplemented
 
 
 def _equality(op: Method) -> Method:
@@ -37,8 +37,8 @@ def _equality(op: Method) -> Method:
     # Python would answer a list with a plain False, so let the op refuse it.
     def method(self: Any, other: Any) -> Any:
         return (
-            _OPS[name](self, other)
-            if _is_operand(other) or isinstance(other, (list, tuple))
+            OPS[name](self, other)
+            if is_operand(other) or isinstance(other, (list, tuple))
             else NotImplemented
         )
 
@@ -50,12 +50,12 @@ def _arithmetic(op: Method) -> tuple[Method, Method, Method]:
     name = _listed(op)
 
     def reflected(self: Any, other: Any) -> Any:
-        return _OPS[name](other, self) if _is_operand(other) else NotImplemented
+        return OPS[name](other, self) if is_operand(other) else NotImplemented
 
     def in_place(self: Any, other: Any) -> Any:
-        if not _is_operand(other):
+        if not is_operand(other):
             return NotImplemented
-        result = _OPS[name](self, other)
+        result = OPS[name](self, other)
         require_shape("the result of an in-place operator", result, self.shape)
         with Scope(result._backend):
             self._rebind(stored_as(result, self.dtype).native)
@@ -92,10 +92,10 @@ class Operators(Wrapper):
     __hash__ = None  # type: ignore[assignment]
 
     def __divmod__(self, other: Any) -> Any:
-        return (self // other, self % other) if _is_operand(other) else NotImplemented
+        return (self // other, self % other) if is_operand(other) else NotImplemented
 
     def __rdivmod__(self, other: Any) -> Any:
-        return (other // self, other % self) if _is_operand(other) else NotImplemented
+        return (other // self, other % self) if is_operand(other) else NotImplemented
 
     def __neg__(self) -> Any:
         return arithmetic.negative(self)

@@ -5,9 +5,10 @@ import re
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
+from vinea._core.nest import join
 from vinea._core.spec import Spec
 from vinea._program.signature import Signature
-from vinea._program.templates import Slot, children, join, map_slots
+from vinea._program.templates import Slot, children, map_slots
 from vinea._shapes import Dim, Size, SymInt, roots
 from vinea.errors import ArgumentError
 
@@ -31,7 +32,7 @@ def read_dynamic_shapes(
             return
         if wanted is None:
             raise ArgumentError(f"dynamic_shapes has {given!r} for {path}, which is not an array; use None")
-        if isinstance(template, dict) and isinstance(given, (tuple, list)) and len(given) <= len(wanted):
+        if isinstance(template, Mapping) and isinstance(given, (tuple, list)) and len(given) <= len(wanted):
             items = dict(zip(wanted, given, strict=False))
         too_short = path and isinstance(given, (tuple, list)) and len(given) < len(wanted)
         if items is None or too_short or not items.keys() <= wanted.keys():

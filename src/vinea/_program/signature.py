@@ -1,17 +1,16 @@
 """How a program is called: its arguments by name and position, and the arrays inside them."""
 
 import inspect
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from vinea._core.nest import leaves
+from vinea._core.nest import join, leaves
 from vinea._program.templates import (
     Slot,
     children,
     fill_template,
     is_array,
-    join,
     make_template,
     named_leaves,
 )
@@ -112,7 +111,9 @@ def _collect(template: Any, value: Any, path: str, arrays: list[Any]) -> None:
             )
     elif items is None or items.keys() != wanted.keys():
         kind = (
-            f"a dict with the keys {list(wanted)}" if isinstance(template, dict) else f"{len(wanted)} items"
+            f"a dict with the keys {list(wanted)}"
+            if isinstance(template, Mapping)
+            else f"{len(wanted)} items"
         )
         raise InputError(f"{path!r} must be {kind}, as in the example that was exported")
     else:

@@ -8,9 +8,10 @@ from typing import Any
 import numpy as np
 
 from vinea._core.dtypes import DType
-from vinea._core.nest import map_nest
+from vinea._core.nest import join, like_mapping, map_nest
 from vinea._core.registry import backend_of
 from vinea._core.spec import Spec
+from vinea._core.tree import like_sequence
 from vinea._core.wrapper import unwrap
 from vinea._shapes import Symbolic, evaluate
 from vinea.errors import UnsupportedError
@@ -46,9 +47,9 @@ def make_template(nest: Any, path: str, found: list[tuple[str, Any]]) -> Any:
     if not all(isinstance(key, (str, int)) for key in items):
         raise UnsupportedError(f"the keys of {path or 'the result'} must be strings or integers")
     made = {key: make_template(item, join(path, key), found) for key, item in items.items()}
-    if isinstance(nest, tuple):
-        return type(nest)(*made.values()) if hasattr(nest, "_fields") else tuple(made.values())
-    return list(made.values()) if isinstance(nest, list) else made
+    if isinstance(nest, (tuple, list)):
+        return like_sequence(nest, list(made.values()))
+    return like_mapping(nest, made)
 
 
 def children(nest: Any) -> dict[Any, Any] | None:
@@ -56,14 +57,10 @@ def children(nest: Any) -> dict[Any, Any] | None:
     if isinstance(nest, (tuple, list)):
         return dict(enumerate(nest))
     if isinstance(nest, Mapping):
-        return dict(nest)
+        return dict(nest.items())
     if dataclasses.is_dataclass(nest) and not isinstance(nest, (type, Slot)):
         return {field.name: getattr(nest, field.name) for field in dataclasses.fields(nest)}
     return None
-
-
-def join(path: str, key: object) -> str:
-    return f"{path}.{key}" if path else str(key)
 
 
 def named_leaves(nest: Any, path: str = "") -> Iterator[tuple[str, Any]]:

@@ -12,10 +12,10 @@ import numpy as np
 
 from vinea._core import dtypes
 from vinea._core.backend import Framework, NumpyArray
-from vinea._core.nest import leaves, map_nest
+from vinea._core.nest import join, leaves, map_nest
 from vinea._core.wrapper import Wrapper, unwrap, wrap
 from vinea._ops.conversion import to_backend
-from vinea._program.templates import is_array, join, named_leaves
+from vinea._program.templates import is_array, named_leaves
 from vinea.errors import ArgumentError
 
 Call = dict[str, Any]

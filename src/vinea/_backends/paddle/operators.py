@@ -1,4 +1,4 @@
-"""Makes a tensor's operators leave a `vn.Array` operand to that array.
+"""Makes a tensor's operators leave a `vn.Array` or a `vn.Container` to its reflected method.
 
 Most of Paddle's arithmetic already does. The operators listed here raise, or answer a plain False.
 """
@@ -9,6 +9,7 @@ from typing import Any
 
 import paddle
 
+from vinea._core.tree import Tree
 from vinea._core.wrapper import Wrapper
 
 _OPERATORS = ("eq", "ne", "lt", "le", "gt", "ge", "and", "or", "xor", "lshift", "rshift", "truediv")
@@ -17,7 +18,7 @@ _OPERATORS = ("eq", "ne", "lt", "le", "gt", "ge", "and", "or", "xor", "lshift", 
 def _deferring(method: Callable[..., Any]) -> Callable[..., Any]:
     @functools.wraps(method)
     def operator(self: Any, other: Any, /) -> Any:
-        return NotImplemented if isinstance(other, Wrapper) else method(self, other)
+        return NotImplemented if isinstance(other, (Wrapper, Tree)) else method(self, other)
 
     return operator
 

@@ -8,6 +8,7 @@ import tensorflow as tf
 
 from vinea._backends.tensorflow.backend import BACKEND
 from vinea._core.dispatch import adopt, common_backend
+from vinea._core.tree import Tree
 from vinea._core.wrapper import Wrapper
 
 _OPERATORS = (
@@ -33,7 +34,7 @@ def _deferring(method: Callable[[Any, Any], Any]) -> Callable[[Any, Any], Any]:
 
     @functools.wraps(method)
     def operator(tensor: Any, other: Any) -> Any:
-        return NotImplemented if isinstance(other, Wrapper) else method(tensor, other)
+        return NotImplemented if isinstance(other, (Wrapper, Tree)) else method(tensor, other)
 
     return operator
 

@@ -30,7 +30,7 @@ _LONGEST_MESSAGE = 1_000
 
 def write_file(contents: Contents, path: str | os.PathLike[str]) -> None:
     """Save a program. A file already at `path` stays whole until the new one is."""
-    with _refusing(f"cannot save the program to {os.fsdecode(path)!r}"):
+    with refusing(f"cannot save the program to {os.fsdecode(path)!r}"):
         tensors, metadata = _encoded(contents)
         with replacing(os.fsdecode(path)) as file:
             write_container(file, tensors, metadata)
@@ -39,18 +39,18 @@ def write_file(contents: Contents, path: str | os.PathLike[str]) -> None:
 def read_file(path: str | os.PathLike[str]) -> Contents:
     """Load a program. Its weights are views of the mapped file."""
     name = os.fsdecode(path)
-    with _refusing(f"cannot load {name!r}"):
+    with refusing(f"cannot load {name!r}"):
         return _decoded(file_bytes(name))
 
 
 def to_bytes(contents: Contents) -> bytes:
-    with _refusing("cannot pickle the program"), io.BytesIO() as file:
+    with refusing("cannot pickle the program"), io.BytesIO() as file:
         write_container(file, *_encoded(contents))
         return file.getvalue()
 
 
 def from_bytes(content: bytes) -> Contents:
-    with _refusing("cannot unpickle the program"):
+    with refusing("cannot unpickle the program"):
         return _decoded(np.frombuffer(content, np.uint8))
 
 
@@ -59,7 +59,12 @@ def _encoded(contents: Contents) -> tuple[dict[str, NumpyArray], dict[str, str]]
     text = to_json(program)
     # The reader has the last word on limits, so no file is written that it would refuse.
     read_program(parse(text), tensors)
-    return tensors, {"format": FORMAT, "version": str(VERSION), "sha256": _checksum(text), "program": text}
+    return tensors, {
+        "format": FORMAT,
+        "version": str(VERSION),
+        "sha256": text_checksum(text),
+        "program": text,
+    }
 
 
 def _decoded(content: NumpyArray) -> Contents:
@@ -85,17 +90,17 @@ def _program(metadata: Any) -> dict[str, Any]:
                 f"its format is version {shown(version)}, and Vinea {__version__} reads version {VERSION}"
             )
         raise damaged(f"its format's version is {shown(version)}")
-    if not isinstance(text, str) or _checksum(text) != metadata.get("sha256"):
+    if not isinstance(text, str) or text_checksum(text) != metadata.get("sha256"):
         raise damaged("its program does not match its checksum")
     return expect(parse(text), dict, "the program")
 
 
-def _checksum(text: str) -> str:
+def text_checksum(text: str) -> str:
     return hashlib.sha256(text.encode(errors="surrogatepass")).hexdigest()
 
 
 @contextlib.contextmanager
-def _refusing(action: str) -> Iterator[None]:
+def refusing(action: str) -> Iterator[None]:
     """Turn whatever a file's contents set off into one FormatError that is safe to print."""
     try:
         if sys.byteorder != "little":

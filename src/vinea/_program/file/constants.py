@@ -31,8 +31,8 @@ def write_constants(constants: Sequence[Constant]) -> tuple[list[dict[str, Any]]
             # A weight keeps its own name where it can, for other tools that open the file.
             usable = [name for name in constant.names if name.isprintable() and name not in (METADATA, "")]
             key = usable[0] if usable and usable[0] not in tensors else next(spare)
-            tensors[key] = _as_pairs(array) if constant.dtype is dtypes.complex128 else array
-            stored[memory] = {"tensor": key, "sha256": _checksum(stored_bytes(array))}
+            tensors[key] = as_pairs(array) if constant.dtype is dtypes.complex128 else array
+            stored[memory] = {"tensor": key, "sha256": checksum(stored_bytes(array))}
         naming = {"names": list(constant.names), "trainable": bool(constant.trainable)}
         naming |= {"frozen": True} if constant.frozen else {}
         records.append(write_spec(constant.spec) | naming | stored[memory])
@@ -52,11 +52,11 @@ def read_constants(records: Sequence[object], tensors: Mapping[str, NumpyArray])
 
 def check_tensors(records: Sequence[object], tensors: Mapping[str, NumpyArray]) -> None:
     """Read every tensor once, and compare it with its checksum."""
-    for key, checksum in dict.fromkeys(
+    for key, saved in dict.fromkeys(
         (field(record, "tensor", str), field(record, "sha256", str)) for record in records
     ):
         content = tensors[key].reshape(-1).view(np.uint8)
-        if _checksum(content) != checksum:
+        if checksum(content) != saved:
             raise damaged(f"the tensor {shown(key)} does not match its checksum")
         if tensors[key].dtype == np.bool_ and content.max(initial=0) > 1:
             raise invalid(f"the boolean tensor {shown(key)} holds bytes other than 0 and 1")
@@ -75,14 +75,16 @@ def _constant(record: object, tensors: Mapping[str, NumpyArray]) -> Constant:
         raise invalid("a weight is both trainable and frozen")
     if (trainable or frozen) and not names:
         raise invalid(f"a {'frozen' if frozen else 'trainable'} weight has no name")
-    if is_paired:
-        array = array.reshape(-1).view(np.complex128).reshape(array.shape[:-1])
-    return Constant(array, names, trainable, frozen)
+    return Constant(from_pairs(array) if is_paired else array, names, trainable, frozen)
 
 
-def _as_pairs(array: NumpyArray) -> NumpyArray:
+def as_pairs(array: NumpyArray) -> NumpyArray:
     return stored_bytes(array).view(np.float64).reshape(*array.shape, 2)
 
 
-def _checksum(content: NumpyArray) -> str:
+def from_pairs(array: NumpyArray) -> NumpyArray:
+    return array.reshape(-1).view(np.complex128).reshape(array.shape[:-1])
+
+
+def checksum(content: NumpyArray) -> str:
     return hashlib.sha256(content.data).hexdigest()

@@ -63,22 +63,23 @@ def write_container(file: BinaryIO, tensors: Mapping[str, NumpyArray], metadata:
         file.write(stored_bytes(tensors[name]).data)
 
 
-def read_header(content: NumpyArray) -> tuple[dict[str, Any], NumpyArray]:
+def read_header(content: NumpyArray, kind: str = ".vinea") -> tuple[dict[str, Any], NumpyArray]:
     """Return the header of a file's bytes, and the bytes after it."""
     start = content[:64].tobytes()
     if len(start) <= _LENGTH_BYTES:
-        raise FormatError(f"it is truncated or is not a .vinea file: it has only {len(start)} bytes")
+        raise FormatError(f"it is truncated or is not a {kind} file: it has only {len(start)} bytes")
     if start[_LENGTH_BYTES:][:1] != b"{":
-        kinds = [kind for magic, kind in _OTHER_KINDS.items() if start.startswith(magic)]
+        kinds = [other for magic, other in _OTHER_KINDS.items() if start.startswith(magic)]
+        advice = ". Make one with Program.save or vinea convert" if kind == ".vinea" else ""
         raise FormatError(
-            f"it is not a .vinea file, but {kinds[0]}"
+            f"it is not a {kind} file, but {kinds[0]}"
             if kinds
-            else "it is not a .vinea file, or its start is damaged. Make one with Program.save or vinea convert"
+            else f"it is not a {kind} file, or its start is damaged{advice}"
         )
     length = int.from_bytes(start[:_LENGTH_BYTES], "little")
     end = _LENGTH_BYTES + length
     if end > content.size and length > limits.HEADER_BYTES.most:
-        raise FormatError("it is not a .vinea file, or its start is damaged")
+        raise FormatError(f"it is not a {kind} file, or its start is damaged")
     limits.HEADER_BYTES.check(length)
     if end > content.size:
         raise _truncated(end - content.size, "its header")

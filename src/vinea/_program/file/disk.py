@@ -18,11 +18,11 @@ from vinea.errors import FormatError
 _SMALLEST_MAPPED = 1 << 20
 
 
-def file_bytes(path: str) -> NumpyArray:
+def file_bytes(path: str, kind: str = ".vinea") -> NumpyArray:
     """Return a file's bytes as a read-only array, mapped if the file is large."""
     # Looked at first, since opening a pipe waits for a writer.
     if not stat.S_ISREG(os.stat(path).st_mode):
-        raise FormatError("it is not a .vinea file, but a folder, a pipe or a device")
+        raise FormatError(f"it is not a {kind} file, but a folder, a pipe or a device")
     with open(path, "rb") as file:
         if os.fstat(file.fileno()).st_size < _SMALLEST_MAPPED:
             return np.frombuffer(file.read(), np.uint8)

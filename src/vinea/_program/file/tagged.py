@@ -13,6 +13,7 @@ from typing import Any
 from vinea._core import dtypes
 from vinea._core.dtypes import DType
 from vinea._core.spec import Spec
+from vinea._ops.container import Container
 from vinea._program.file import limits
 from vinea._program.file.fields import expect, field, invalid, listed, newer, shown
 from vinea._program.templates import Slot
@@ -21,7 +22,7 @@ from vinea.errors import FormatError
 
 _EXACT_IN_JSON = 2**53
 _LARGEST_SIZE = 2**63 - 1
-_TEMPLATE_TAGS = ("slot", "list", "dict", "namedtuple")
+_TEMPLATE_TAGS = ("slot", "list", "dict", "container", "namedtuple")
 
 
 def write_value(value: Any, depth: int = 0) -> Any:
@@ -52,8 +53,9 @@ def write_value(value: Any, depth: int = 0) -> Any:
             return {"tuple": write_all(value)}
         case list():
             return {"list": write_all(value)}
-        case dict():
-            return {"dict": {"keys": write_all(value), "items": write_all(value.values())}}
+        case dict() | Container():
+            tag = "dict" if isinstance(value, dict) else "container"
+            return {tag: {"keys": write_all(value), "items": write_all(value.values())}}
     if isinstance(value, Symbolic):
         return {"size": encode(value)}
     raise FormatError(f"it holds a {type(value).__name__}, which a file cannot store")
@@ -95,8 +97,9 @@ def read_value(data: object, dims: Mapping[str, Dim], *, template: bool = False,
             return tuple(read_all(content))
         case "list":
             return read_all(content)
-        case "dict":
-            return _dict(read_all(field(content, "keys", list)), read_all(field(content, "items", list)))
+        case "dict" | "container":
+            made = _dict(read_all(field(content, "keys", list)), read_all(field(content, "items", list)))
+            return made if tag == "dict" else Container(made)
         case "namedtuple":
             items, names = read_all(field(content, "items", list)), listed(content, "fields", str)
             if len(names) != len(items):
