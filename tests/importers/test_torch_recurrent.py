@@ -72,3 +72,8 @@ def test_packed_sequences_with_a_given_state(kind):
     model, x, state = Packing(kind(4, 3)), randn(3, 4, 4), randn(1, 3, 3)
     program = vn.export(model, (x, torch.tensor([4, 3, 2]), state))
     assert_agrees(program, model, x, torch.tensor([1, 3, 2]), state)
+
+
+def test_a_packed_argument_is_refused():
+    with pytest.raises(vn.UnsupportedError, match="inside the model"):
+        vn.export(nn.GRU(2, 2), (nn.utils.rnn.pack_sequence([randn(3, 2)]),))

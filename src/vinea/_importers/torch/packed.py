@@ -96,10 +96,14 @@ class _Packer:
         for layout in self._layouts:
             if layout.batch_sizes is batch_sizes:
                 return layout
-        raise UnsupportedError(
-            "a packed sequence must be made inside the model, by pack_padded_sequence; "
-            "take the padded batch and its lengths as arguments"
-        )
+        raise packed_outside()
+
+
+def packed_outside() -> UnsupportedError:
+    return UnsupportedError(
+        "a packed sequence must be made inside the model, by pack_padded_sequence; "
+        "take the padded batch and its lengths as arguments"
+    )
 
 
 def _unpacked(data: Any, mask: Any, value: float) -> Any:

@@ -12,6 +12,7 @@ from vinea._importers.source import Source, Step
 from vinea._importers.torch import dims, exported, replay
 from vinea._importers.torch.calling import Model, as_numpy
 from vinea._importers.torch.coverage import Coverage
+from vinea._importers.torch.packed import packed_outside
 from vinea._importers.torch.saved_guards import saved_guards
 from vinea._importers.torch.weights import Weights
 from vinea.errors import ArgumentError, UnsupportedError
@@ -37,6 +38,8 @@ class TorchSource(Source):
             raise ArgumentError(
                 f"the model must be a function or a torch.nn.Module, not {type(model).__name__}"
             )
+        if any(isinstance(item, torch.nn.utils.rnn.PackedSequence) for item in (*args, *kwargs.values())):
+            raise packed_outside()
         self.name = getattr(model, "__name__", type(self._program or model).__name__)
         with _ONE_AT_A_TIME:
             self._model = Model(model, args, kwargs)
