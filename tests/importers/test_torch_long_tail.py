@@ -48,6 +48,7 @@ def test_logcumsumexp_over_any_range():
     check(lambda x: x.logcumsumexp(1), x)
 
 
+@pytest.mark.sweep
 def test_histograms():
     def function(x, odd):
         return [
@@ -62,6 +63,7 @@ def test_histograms():
         export(lambda x: x.histc(3), randn(2)).to("numpy")(np.float32([1, NAN]))
 
 
+@pytest.mark.sweep
 def test_searches_and_distinct_slices():
     def function(x):
         edges, order = x.sort(1)

@@ -37,7 +37,9 @@ WAVES = {
     "airy_ai": (lambda x: special.airy(x)[0], SIGNED[abs(SIGNED) < 20]),
     "spherical_bessel_j0": (lambda x: special.spherical_jn(0, x), LARGE),
 }
-PRECISIONS = pytest.mark.parametrize(("dtype", "error"), [("float32", 2e-5), ("float64", 1e-11)])
+PRECISIONS = pytest.mark.parametrize(
+    ("dtype", "error"), [("float32", 2e-5), pytest.param("float64", 1e-11, marks=pytest.mark.sweep)]
+)
 
 
 def assert_near(name, function, reference, points, dtype, rtol, atol):

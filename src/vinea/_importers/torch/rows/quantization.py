@@ -35,7 +35,8 @@ def per_tensor(x: Any, scale: Any, zero: Any, low: int, high: int) -> Any:
 
 @row("fake_quantize_per_channel_affine_cachemask")
 def per_channel(x: Any, scale: Any, zero: Any, dim: int, low: int, high: int) -> Any:
-    return _snapped(x, *[along(item, axis_of(x, dim), x.ndim) for item in (scale, zero)], low, high)
+    scale, zero = [along(item, axis_of(x, dim), x.ndim) for item in (scale, zero)]
+    return _snapped(x, scale, zero, low, high)
 
 
 row("fake_quantize_per_tensor_affine")(lambda *args: per_tensor(*args)[0])
