@@ -78,9 +78,10 @@ def _dense(x: tf.Tensor, weight: tf.Tensor, stride: Ints, padding: Pairs, dilati
 
 def _depthwise(x: tf.Tensor, weight: tf.Tensor, stride: Ints, padding: Pairs, dilation: Ints) -> tf.Tensor:
     """The kernel takes only equal strides, and none beside a dilation."""
-    if max(dilation) == 1 and stride[0] == stride[1]:
-        return tf.nn.depthwise_conv2d(x, weight, (1, *stride, 1), _explicit(padding))
+    # Not the op's own padding: Grappler can lose its widths in a rewrite, and then ends the process.
     x = pad_spatial(x, padding)
+    if max(dilation) == 1 and stride[0] == stride[1]:
+        return tf.nn.depthwise_conv2d(x, weight, (1, *stride, 1), "VALID")
     return _every(tf.nn.depthwise_conv2d(x, weight, (1, 1, 1, 1), "VALID", dilations=dilation), stride)
 
 
