@@ -100,6 +100,8 @@ def test_verify(vinea):
     assert "does not agree" in vinea.refusal(
         "verify", "net.vinea", "--source", "code/net.py:other", "-b", "numpy"
     )
+    shown = vinea("verify", "net.vinea", "--source", "code/net.py:other", "-b", "numpy").out
+    assert "a real fault" in shown and "at net.py:" in shown
 
 
 def test_verify_compares_every_installed_backend_by_default(vinea):

@@ -210,6 +210,18 @@ def test_an_ill_conditioned_model_is_only_rounding(layer, text):
     assert "only rounding" in str(report)
 
 
+def test_rounding_that_flips_an_index():
+    model = torch.nn.Sequential(Variance())
+
+    def ranks(x):
+        return model(x).argsort(stable=True)
+
+    diagnosis = only_diagnosis(
+        vn.verify(ranks, vn.export(ranks, (WIDE,), source="torch"), ["numpy"], source="torch")
+    )
+    assert (diagnosis.cause, diagnosis.line) == ("rounding", line_of(Variance, "squares - mean"))
+
+
 def test_a_fault_in_an_ill_conditioned_model_is_not_put_down_to_rounding(monkeypatch):
     model = torch.nn.Sequential(Variance())
     monkeypatch.setattr(conversions, "_CONVERSIONS", {})

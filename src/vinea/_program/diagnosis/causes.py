@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from vinea._core import dtypes
 from vinea._core.backend import NumpyArray
 from vinea._core.registry import get_backend
 from vinea._graph.graph import Graph, Location, Value
@@ -19,7 +20,7 @@ from vinea._program.contents import Contents
 from vinea._program.diagnosis.kernels import MARGIN, Checked, WrongKernel, rounded_difference
 from vinea._program.diagnosis.matching import Matching
 from vinea._program.diagnosis.stepping import Compute, Values, in_float64, run_graph
-from vinea._program.differences import relative_difference, tolerance_for
+from vinea._program.differences import TOLERANCES, relative_difference, tolerance_for
 from vinea._program.probes import Sizes
 from vinea._program.program import Program
 from vinea._program.report import Cause, Diagnosis
@@ -90,9 +91,10 @@ class _Case:
     def __post_init__(self) -> None:
         self.graph = self.runs.contents.graph
         self.tolerance = tolerance_for(self.wanted)
-        self.output = self.graph.outputs[
-            dict(named_leaves(self.runs.contents.results, "result"))[self.result].index
-        ]
+        #: An error on one side that can make the two differ. Integers differ through the floats behind them.
+        self.visible = (self.tolerance or TOLERANCES[dtypes.float32]) / 2
+        slot = dict(named_leaves(self.runs.contents.results, "result"))[self.result]
+        self.output = self.graph.outputs[slot.index]
         #: The backend's values, computed one node at a time.
         self.eager: Values = {}
 
@@ -137,7 +139,8 @@ class _Case:
 
     def lowering(self) -> Diagnosis | None:
         error, eager = self._from_exact(self.found, self.output), self._error_of(self.output)
-        if not self._is_beyond_rounding(error, self.output):
+        theirs = self._from_exact(self.wanted, self.output)
+        if error <= MARGIN * theirs or not self._is_beyond_rounding(error, self.output):
             return None
         count = len(self.graph.nodes)
         # Not each node in turn, since every try compiles.
@@ -153,29 +156,29 @@ class _Case:
         whole = matching and matching.of_result(self.result)
         mine, theirs = [self._from_exact(array, self.output) for array in (self.found, self.wanted)]
         evidence = (
-            f"From the program's float64 run, {self.backend} is {mine:.1e} and the reference {theirs:.1e}."
+            f"In float64 the program is {mine:.1e} from {self.backend}, and {theirs:.1e} from the reference."
         )
         if matching and whole:
-            if theirs > max(self.tolerance / 2, MARGIN * whole.noise):
+            gap = matching.gap_of(self.result, self.output)
+            evidence += f" With both in float64, they are {gap:.1e} apart."
+            explained = max(self.visible, MARGIN * whole.noise)
+            if gap > explained:
+                return Diagnosis("conversion", evidence)
+            if theirs > explained:
                 return Diagnosis(
                     "unknown", f"{evidence} The source does not do what its captured graph does."
                 )
-            evidence += (
-                f" With both in float64, they are {matching.gap_of(self.result, self.output):.1e} apart."
-            )
-        if noisy := matching and matching.first_noisy(self.result, self.tolerance / 2):
-            return _at("rounding", evidence, noisy.operator, noisy.location)
+            if noisy := matching.first_noisy(self.result, self.visible):
+                return _at("rounding", evidence, noisy.operator, noisy.location)
         # Only what reaches the output counts, so walk back from it.
         wanted, first = {self.output}, self.output.node
         for node in reversed(self.graph.nodes):
-            if any(value in wanted and self._error_of(value) > self.tolerance / 2 for value in node.results):
+            if any(value in wanted and self._error_of(value) > self.visible for value in node.results):
                 wanted.update(node.uses())
                 first = node
-        return (
-            _at("rounding", evidence, first.op.name, first.location)
-            if first
-            else Diagnosis("unknown", evidence)
-        )
+        if first is None:
+            return Diagnosis("unknown", evidence)
+        return _at("rounding", evidence, first.op.name, first.location)
 
     def _from_exact(self, array: NumpyArray, value: Value) -> float:
         exact = self.runs.exact[value]
