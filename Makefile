@@ -5,7 +5,7 @@ READY := $(VENV)/.installed
 # Two workers on two cores, so threads that spin while idle would only hold each other up.
 PYTEST := OMP_WAIT_POLICY=PASSIVE KMP_BLOCKTIME=0 OPENBLAS_NUM_THREADS=1 $(BIN)/pytest -q -n 2 --dist worksteal
 
-.PHONY: demo test lint format docs sweep models fuzz operators matrix test-gpu bench clean
+.PHONY: demo test lint format docs sweep models fuzz operators matrix architectures test-gpu bench clean
 
 demo: $(READY)
 	$(BIN)/python examples/demo.py
@@ -49,6 +49,10 @@ operators: $(READY)
 # Every op's samples on old and new versions of each framework. ROWS="numpy-old jax-old" runs only those.
 matrix: $(READY)
 	$(BIN)/python -m tests.matrix $(ROWS)
+
+# Small transformers models of many kinds on every backend. ONLY="bert t5" runs only those.
+architectures: $(READY)
+	$(BIN)/python -m tests.architectures $(ONLY)
 
 test-gpu: $(READY)
 	$(BIN)/pytest -q --gpu -m gpu
