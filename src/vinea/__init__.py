@@ -8,6 +8,7 @@ from math import pi as pi
 from vinea import fft as fft
 from vinea import linalg as linalg
 from vinea import nn as nn
+from vinea import optim as optim
 from vinea._backends import pytrees as _pytrees
 from vinea._core.dtypes import DType as DType
 from vinea._core.dtypes import bfloat16 as bfloat16

@@ -49,6 +49,19 @@ def map_together(function: Callable[..., Any], nests: Sequence[Any], who: str, p
     return like_sequence(first, list(items.values()))
 
 
+def by_path(nest: Any) -> dict[str, Any]:
+    """Return the leaves by their dotted paths."""
+    found: dict[str, Any] = {}
+
+    def note(path: str, leaf: Any) -> None:
+        if path in found:
+            raise ShapeError(f"two leaves have the path {path!r}")
+        found[path] = leaf
+
+    map_together(note, [nest], "")
+    return found
+
+
 def join(path: str, key: object) -> str:
     return f"{path}.{key}" if path else str(key)
 

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Mapping
 from typing import Any, Self
 
 from vinea._core import dtypes
-from vinea._core.nest import leaves, map_nest, map_together
+from vinea._core.nest import by_path, leaves, map_nest, map_together
 from vinea._core.registry import backend_of
 from vinea._core.spec import show_type
 from vinea._core.text import printable
@@ -56,9 +56,7 @@ class Container(Tree):
 
     def flat(self) -> dict[str, Any]:
         """Return a dict of the leaves by their dotted paths."""
-        found: dict[str, Any] = {}
-        map_together(found.__setitem__, [self], "")
-        return found
+        return by_path(self)
 
     def copy(self) -> Self:
         """Return a Container with the same leaves, whose keys can change at any depth while these stay."""

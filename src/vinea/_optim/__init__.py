@@ -1,0 +1,1 @@
+"""What `vn.optim` exports."""
