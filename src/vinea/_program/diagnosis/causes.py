@@ -74,7 +74,9 @@ class _Runs:
 
     @functools.cached_property
     def matching(self) -> Matching | None:
-        return self.source and Matching(self.source, *self.arguments(), self.contents.graph, self.exact)
+        if self.source is None:
+            return None
+        return Matching(self.source, *self.arguments(), self.contents.graph, self.exact)
 
 
 @dataclass

@@ -149,7 +149,8 @@ class Matching:
         exact = run_graph(graph, inputs, {}, in_float64)
         for value in filter(exact.__contains__, own):
             node = value.node
-            made = (node.op.name, node.location, tuple(node.uses())) if node else (None, Location(), ())
+            operator, location = (node.op.name, node.location) if node else (None, Location())
+            operands = tuple(node.uses()) if node else ()
             name = value.names[0] if isinstance(value, Constant) and value.names else None
-            self._visit(Step(value, *made, own[value], widened(exact[value]), name))
+            self._visit(Step(value, operator, location, operands, own[value], widened(exact[value]), name))
         return fill_template(contents.results, graph.outputs)
