@@ -33,9 +33,9 @@ sweep: $(READY)
 
 # Five pretrained models against PyTorch on every backend. Each has a process of its own, to bound memory.
 models: $(READY)
-	for model in distilgpt2 t5-small dinov2-small whisper-tiny SmolLM2; do \
-		$(BIN)/pytest -q -s --quick-xla --models tests/models/test_tasks.py -k $$model || exit 1; \
-	done
+	status=0; for model in distilgpt2 t5-small dinov2-small whisper-tiny SmolLM2; do \
+		$(BIN)/pytest -q -s --quick-xla --models tests/models/test_tasks.py -k $$model || status=1; \
+	done; exit $$status
 
 # Seeded random programs against plain NumPy and PyTorch, and spoiled files against the reader.
 fuzz: $(READY)

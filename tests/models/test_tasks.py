@@ -105,10 +105,10 @@ def check_with_an_encoder(name, cases, inputs, tokens):
     text = generation.decoded_by_pytorch(model, inputs, tokens, COUNT)
     for backend in OTHERS:
         check_text(backend, generation.decoded(start, step, backend, inputs, tokens, COUNT), text)
-    check_everywhere(start, cases, [with_plain_cache(generation.in_pytorch(model)(**case)) for case in cases])
-    start, step = exported(name, Cache(CAPACITY))
+    fixed = exported(name, Cache(CAPACITY))
     for backend in COMPILING:
-        check_text(backend, generation.decoded(start, step, backend, inputs, tokens, COUNT), text)
+        check_text(backend, generation.decoded(*fixed, backend, inputs, tokens, COUNT), text)
+    check_everywhere(start, cases, [with_plain_cache(generation.in_pytorch(model)(**case)) for case in cases])
 
 
 @pytest.mark.parametrize("name", ["google-t5/t5-small"])
