@@ -161,7 +161,7 @@ def test_a_function_that_returns_its_arguments_memory(function):
 
     program = export(model, randn(4))
     assert_agrees(program, model, randn(4))
-    with pytest.raises(vn.UnsupportedError, match="cannot give its source's gradient"):
+    with pytest.raises(vn.UnsupportedError, match="no gradient here"):
         gradient(program.to("torch"), randn(4))
 
 

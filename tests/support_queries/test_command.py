@@ -55,7 +55,8 @@ def attached(x):
 vn.kernel(wrong, "torch")(lambda x: x * 3)
 vn.kernel(widened, "torch")(lambda x: (x + x).double())
 vn.kernel(detached, "torch")(lambda x: (x + x).detach())
-vn.kernel(attached, "torch", differentiable=False)(lambda x: x + x)
+# As Vinea's own kernels register, since vn.kernel enforces differentiable=False.
+vn._core.registry.get_backend("torch").kernels.register(attached, differentiable=False)(lambda x: x + x)
 """
 
 

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from vinea._core.backend import Runnable
+from vinea._core.wrapper import unwrap
 from vinea.errors import InputError
 
 
@@ -12,27 +13,39 @@ class FunctionalModel:
 
     def __init__(self, runnable: Runnable) -> None:
         self._runnable = runnable
-        names = runnable.trainable or runnable.frozen or runnable.weights
+        has_state = runnable.trainable or runnable.frozen or runnable.buffers
+        names = runnable.trainable if has_state else runnable.weights
         self.params: dict[str, Any] = {
             name: array for name, array in runnable.weights.items() if name in names
         }
         self._names = frozenset(self.params)
 
-    def __call__(self, *args: Any, **kwargs: Any) -> Any:
+    def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
         return self.apply(self.params, *args, **kwargs)
 
     def apply(self, params: Mapping[str, Any], /, *args: Any, **kwargs: Any) -> Any:
         """Run with other values for `params`, which must have the same names, shapes and dtypes."""
+        return self._runnable.call(self._weights(params), args, kwargs)
+
+    def _vinea_weights(self) -> dict[str, Any]:
+        return dict(zip(self._runnable.weights, self._weights(self.params), strict=True))
+
+    def _weights(self, params: Mapping[str, Any]) -> list[Any]:
+        if not isinstance(params, Mapping):
+            raise InputError(f"params must be a mapping like `.params`, not a {type(params).__name__}")
         if params.keys() != self._names:
-            missing, extra = sorted(self._names - params.keys()), sorted(params.keys() - self._names)
+            missing, extra = sorted(self._names - params.keys()), sorted(params.keys() - self._names, key=str)
             raise InputError(f"params must have the names of `.params`; missing: {missing}, unknown: {extra}")
         weights = []
         for name, original in self._runnable.weights.items():
             array = params.get(name, original)
-            if array is not original and (array.shape != original.shape or array.dtype != original.dtype):
-                raise InputError(
-                    f"params[{name!r}] must be {original.dtype}{list(original.shape)}, "
-                    f"but is {array.dtype}{list(array.shape)}"
-                )
-            weights.append(array)
-        return self._runnable.call(weights, args, kwargs)
+            weights.append(array if array is original else _checked(name, unwrap(array), original))
+        return weights
+
+
+def _checked(name: str, array: Any, original: Any) -> Any:
+    is_array = hasattr(array, "shape") and hasattr(array, "dtype")
+    if not is_array or array.shape != original.shape or array.dtype != original.dtype:
+        found = f"{array.dtype}{list(array.shape)}" if is_array else f"a {type(array).__name__}"
+        raise InputError(f"params[{name!r}] must be {original.dtype}{list(original.shape)}, but is {found}")
+    return array

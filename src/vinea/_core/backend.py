@@ -144,6 +144,7 @@ class Runnable:
         aliases: Further names for tied weights, each mapped to its name in `weights`.
         derived: The names of the weights that a `state_dict` leaves out, as the source's does.
         frozen: The names of the parameters that the source does not train.
+        buffers: The names of the source's other state, which nothing trains.
     """
 
     call: Callable[[Sequence[Any], tuple[Any, ...], dict[str, Any]], Any]
@@ -152,6 +153,7 @@ class Runnable:
     aliases: Mapping[str, str]
     derived: frozenset[str] = frozenset()
     frozen: frozenset[str] = frozenset()
+    buffers: frozenset[str] = frozenset()
 
 
 class Framework(Backend):

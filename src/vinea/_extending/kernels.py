@@ -7,11 +7,14 @@ from typing import Any, TypeVar
 import numpy as np
 
 from vinea._core.backend import Framework
+from vinea._core.dtypes import FLOATING
 from vinea._core.kernel import Kernel
 from vinea._core.limits import as_device_kinds, as_dtypes, as_versions
-from vinea._core.op import OPS, Op, map_results
+from vinea._core.nest import leaves
+from vinea._core.op import OPS, Op, map_results, op_of
 from vinea._core.registry import check_backend_name, when_loaded
 from vinea._extending.limits import name_of
+from vinea._ops.gradients import refuse_gradient
 from vinea.errors import ArgumentError
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -41,7 +44,8 @@ def kernel(
         devices: "cpu", "gpu" or both.
         versions: A PEP 440 specifier for the framework, such as ">=2.5".
         when: A predicate on the op's arguments, with a `vn.Spec` for each array. It makes the op partial mixed.
-        differentiable: Whether the framework's own autodiff passes through the kernel.
+        differentiable: Whether the framework's own autodiff passes through the kernel. If not, a
+            gradient that reaches it is an error.
         compilable: Whether a lowered program may hand it to the framework's compiler.
 
     >>> @vn.op
@@ -67,9 +71,10 @@ def kernel(
     def decorate(function: Function) -> Function:
         run = _by_position(function, target, "the kernel")
         run = _giving_arrays(run) if backend == "numpy" else run
-        added = Kernel(run, allowed, {}, validates=False, origin=function, **limits)
 
         def register(framework: Framework) -> None:
+            guarded = run if differentiable else _refusing_gradients(run, target, framework)
+            added = Kernel(guarded, allowed, {}, validates=False, origin=function, **limits)
             kept = [old for old in framework.kernels.declared(target) if not _redefines(function, old.origin)]
             framework.kernels.replace(target, [added, *kept])
 
@@ -115,6 +120,25 @@ def _binds(attempt: Callable[[], Any]) -> bool:
 def _giving_arrays(function: Callable[..., Any]) -> Callable[..., Any]:
     """NumPy's functions return a scalar where the other frameworks' return an array with no axes."""
     return lambda *args: map_results(np.asarray, function(*args))
+
+
+def _refusing_gradients(function: Callable[..., Any], op: Op, framework: Framework) -> Callable[..., Any]:
+    """Have a gradient that reaches the kernel raise, where the framework might take it for zero."""
+    if not framework.has_gradients:
+        return function
+    refuse = framework.kernels.of(op_of(refuse_gradient))[0].function
+    reason = f"the {framework.name} kernel of {op.name} was registered with differentiable=False"
+
+    def is_floating(x: Any) -> bool:
+        return framework.owns(x) and framework.dtype_of(x) in FLOATING
+
+    def run(*args: Any) -> Any:
+        sources = [x for x in leaves(args) if is_floating(x)]
+        return map_results(
+            lambda x: refuse(x, sources, reason) if sources and is_floating(x) else x, function(*args)
+        )
+
+    return run
 
 
 def _redefines(new: Any, old: Any) -> bool:

@@ -17,7 +17,7 @@ def stop_gradient(x: ArrayT, /) -> ArrayT:
 
 @primitive(dtypes=ALL, samples=[])
 def refuse_gradient(x: ArrayT, sources: AnyArrays, /, reason: Scalar) -> ArrayT:
-    """Return `x`, which a source model made from `sources` with a gradient that is not its derivative.
+    """Return `x`, which was made from `sources` in a way whose gradient is unknown, or is not its derivative.
 
     Differentiating through it raises `unknown_gradient(reason)`, even where `x` is a constant of `sources`.
     """
@@ -27,4 +27,4 @@ def refuse_gradient(x: ArrayT, sources: AnyArrays, /, reason: Scalar) -> ArrayT:
 
 
 def unknown_gradient(reason: str) -> UnsupportedError:
-    return UnsupportedError(f"the program cannot give its source's gradient here: {printable(reason)}")
+    return UnsupportedError(f"there is no gradient here that can be trusted: {printable(reason)}")

@@ -14,9 +14,13 @@ _SMALL = 1024
 
 
 class Lowered:
-    """A program without its weights, and where it was lowered to."""
+    """A program without its weights, and where it was lowered to.
 
-    def __init__(self, contents: Contents, backend: str, device: str | None) -> None:
+    Attributes:
+        state: The names of the source's weights, which the model holds, or None if it has folded them.
+    """
+
+    def __init__(self, contents: Contents, backend: str, device: str | None, trainable: bool) -> None:
         # The model has weights of its own, and must not keep the unfolded ones alive.
         blanks: dict[Value, Value] = {
             value: Constant(np.broadcast_to(np.zeros((), value.array.dtype), value.array.shape))
@@ -28,6 +32,7 @@ class Lowered:
         self.contents = dataclasses.replace(contents, graph=graph, examples=(), state=())
         self.backend = backend
         self.device = device
+        self.state = [value.names[0] for value in contents.constants() if value.names] if trainable else None
 
     def __deepcopy__(self, _memo: Any) -> "Lowered":
         return self

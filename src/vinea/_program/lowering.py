@@ -60,9 +60,10 @@ def lower(
         {alias: value.names[0] for value in weights for alias in value.names[1:]},
         frozenset(name for name, value in zip(names, weights, strict=True) if trainable and not value.names),
         frozenset(value.names[0] for value in state if value.frozen),
+        frozenset(value.names[0] for value in state if not value.trainable and not value.frozen),
     )
     model = backend.wrap_program(runnable)
-    model._vinea_lowered = Lowered(contents, backend.name, device)
+    model._vinea_lowered = Lowered(contents, backend.name, device, trainable)
     return model
 
 

@@ -14,6 +14,7 @@ from vinea._program.contents import Contents
 from vinea._program.lowering import lower
 from vinea._program.optimization import run_passes
 from vinea._program.templates import fill_template
+from vinea._program.weights import with_weights
 from vinea._shapes import Dim
 
 
@@ -63,6 +64,21 @@ class Program:
         framework = get_backend(backend)
         device = None if device is None else framework.check_device(as_device(device))
         return lower(self._contents, framework, device, trainable=trainable, optimize=optimize)
+
+    def with_weights(self, weights: Any, /) -> "Program":
+        """Return the same program with other values for its named weights, such as trained ones.
+
+        Args:
+            weights: A model from `to(backend, trainable=True)`, or a mapping from the source's names to
+                arrays of any framework. Nested keys are joined by dots. The values are copied, a weight
+                that is left out keeps its own, and a tied one goes by any of its names.
+
+        Raises:
+            ArgumentError: If a name is unknown, or two names of a tied weight have different values.
+            ShapeError: If an array has another shape than the weight that it replaces.
+            DTypeError: If it has another dtype.
+        """
+        return Program(with_weights(self._contents, weights))
 
     def decompose(self) -> "Program":
         """Return the same program written in primitives alone."""

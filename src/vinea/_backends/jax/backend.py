@@ -130,7 +130,16 @@ class JaxBackend(Framework):
         return super().from_framework(x, source, copy=copy)
 
     def compile(self, function: Callable[..., Any], static: int, hints: frozenset[str]) -> Callable[..., Any]:
-        return compile_program(function, static)
+        compiled = compile_program(function, static)
+        if "while_loop" not in hints:
+            return compiled
+
+        def run(*args: Any) -> Any:
+            # `lax.while_loop` has no reverse gradient. Under a bare `jax.grad` Python can drive the loop.
+            traced = [x for x in args[static:] if isinstance(x, Tracer)]
+            return (function if traced and all(map(self.is_concrete, traced)) else compiled)(*args)
+
+        return run
 
     def release_compiled(self) -> None:
         jax.clear_caches()

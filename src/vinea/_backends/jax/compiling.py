@@ -9,6 +9,7 @@ from typing import Any
 import jax
 from jax import lax
 
+from vinea._backends.jax.sharding import partitioned
 from vinea.errors import ShapeError
 
 #: How many sets of input shapes a program keeps its executables for.
@@ -80,7 +81,7 @@ def compile_program(function: Callable[..., Any], static: int) -> Callable[..., 
         def program(*arrays: jax.Array) -> Any:
             outer = _PROGRAM_KERNELS.set({})
             try:
-                return function(*sizes, *arrays)
+                return partitioned(functools.partial(function, *sizes), arrays)
             finally:
                 _PROGRAM_KERNELS.reset(outer)
 

@@ -9,9 +9,10 @@ from jax.core import Tracer
 
 from vinea._backends.jax.backend import BACKEND, kernel
 from vinea._backends.jax.compiling import fused
+from vinea._backends.jax.gradients import refuse_gradient
 from vinea._backends.jax.precision import index_dtype, native_dtype, switched_off
 from vinea._backends.jax.transfer import placement
-from vinea._core.dtypes import COMPLEX, DType, real_of
+from vinea._core.dtypes import COMPLEX, FLOATING, DType, real_of
 from vinea._ops import creation, reinterpreting, shaping, slicing
 
 
@@ -102,8 +103,23 @@ def _padded(x: jax.Array, value: jax.Array, edges: tuple[tuple[int, int, int], .
 
 
 @kernel(reinterpreting.reinterpret, differentiable=False)
+def view_dtype(x: jax.Array, dtype: DType) -> Any:
+    result = _reinterpreted(x, dtype)
+    if (
+        dtype not in FLOATING
+        or not jnp.issubdtype(x.dtype, jnp.inexact)
+        or not isinstance(x, jax.core.Tracer)
+    ):
+        return result
+    return (
+        x
+        if result.dtype == x.dtype
+        else refuse_gradient(result, [x], "view_dtype reads bits, and has no derivative")
+    )
+
+
 @fused("dtype")
-def view_dtype(x: jax.Array, dtype: DType) -> jax.Array:
+def _reinterpreted(x: jax.Array, dtype: DType) -> jax.Array:
     if BACKEND.narrow(dtype) is not dtype:
         raise switched_off(dtype)  # A stand-in of half the size would read other bytes.
     shape = (*x.shape[:-1], x.shape[-1] * x.dtype.itemsize // dtype.itemsize) if x.ndim else ()

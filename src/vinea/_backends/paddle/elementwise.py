@@ -7,6 +7,7 @@ import paddle
 from paddle import _C_ops as native
 
 from vinea._backends.paddle.backend import BACKEND, kernel, kernels
+from vinea._backends.paddle.gradients import refuse_gradient
 from vinea._backends.paddle.tensors import (
     IS_3_0,
     LARGE,
@@ -18,7 +19,7 @@ from vinea._backends.paddle.tensors import (
     constant,
     select,
 )
-from vinea._core.dtypes import BOOL, COMPLEX, HALF, INTEGRAL, REAL_FLOATING, DType
+from vinea._core.dtypes import BOOL, COMPLEX, INTEGRAL, REAL_FLOATING, DType
 from vinea._core.kernel import VIA_FLOAT32
 from vinea._ops import arithmetic, casting, comparison, complex_numbers, rounding
 
@@ -176,15 +177,15 @@ def pow(x1: Tensor, x2: Tensor) -> Tensor:
     return native.elementwise_pow(*aligned(x1, x2))
 
 
-@kernel(arithmetic.nextafter, dtypes=REAL_FLOATING - HALF, differentiable=False)
+@kernel(arithmetic.nextafter, dtypes=REAL_FLOATING, differentiable=False)
 def nextafter(x1: Tensor, x2: Tensor) -> Tensor:
-    return native.nextafter(*aligned(x1, x2))
+    step = _next_half if x1.element_size() == 2 else native.nextafter
+    result = step(*aligned(x1.detach(), x2.detach()))
+    return refuse_gradient(result, [x1, x2], "nextafter has no derivative on paddle")
 
 
-@kernel(arithmetic.nextafter, dtypes=HALF, differentiable=False)
-def nextafter_half(x1: Tensor, x2: Tensor) -> Tensor:
+def _next_half(x1: Tensor, x2: Tensor) -> Tensor:
     """Step the bits: apart from the sign, they count up with the magnitude."""
-    x1, x2 = aligned(x1.detach(), x2.detach())
     if 0 in x1.shape:
         return x1
     own, other = [native.cast(native.view_dtype(x, paddle.int16), paddle.int32) for x in (x1, x2)]

@@ -5,9 +5,9 @@ from typing import Any
 
 import paddle
 
+from vinea._backends.held import untied, wrong_weight
 from vinea._backends.paddle.tensors import Tensor
 from vinea._core.backend import Runnable
-from vinea.errors import InputError
 
 
 class ProgramLayer(paddle.nn.Layer):  # type: ignore[misc]
@@ -31,12 +31,24 @@ class ProgramLayer(paddle.nn.Layer):  # type: ignore[misc]
             self._hold(name, tensors[original], original in parameters)
         self._non_persistable_buffer_names_set.update(runnable.derived)
         self._weight_specs = tuple(
-            (name, name.split(".")[:-1], name.rpartition(".")[2], list(tensor.shape), tensor.dtype)
-            for name, tensor in tensors.items()
+            (name, name.split("."), list(tensor.shape), tensor.dtype) for name, tensor in tensors.items()
         )
+        self._ties = tuple((alias, name) for alias, name in runnable.aliases.items() if name in parameters)
 
     def forward(self, /, *args: Any, **kwargs: Any) -> Any:
-        return self._run_program([self._weight(*spec) for spec in self._weight_specs], args, kwargs)
+        return self._run_program(list(self._vinea_weights().values()), args, kwargs)
+
+    def _vinea_weights(self) -> dict[str, Tensor]:
+        weights = {}
+        for name, path, shape, dtype in self._weight_specs:
+            tensor = weights[name] = self._held(path)
+            if tensor is None or tensor.dtype != dtype or tensor.shape != shape:
+                found = None if tensor is None else (tensor.dtype, tensor.shape)
+                raise wrong_weight(name, (dtype, shape), found)
+        for alias, name in self._ties:
+            if self._held(alias.split(".")) is not weights[name]:
+                raise untied(alias, name)
+        return weights
 
     def _hold(self, name: str, tensor: Tensor, is_parameter: bool) -> None:
         *path, key = name.split(".")
@@ -48,20 +60,12 @@ class ProgramLayer(paddle.nn.Layer):  # type: ignore[misc]
             layer = layer._sub_layers[part]
         (layer._parameters if is_parameter else layer._buffers)[key] = tensor
 
-    def _weight(self, name: str, path: list[str], key: str, shape: list[int], dtype: Any) -> Tensor:
+    def _held(self, path: list[str]) -> Any:
         layer = self
-        for part in path:
+        for part in path[:-1]:
             layer = layer._sub_layers[part]
-        tensor = layer._parameters.get(key)
-        if tensor is None:
-            tensor = layer._buffers.get(key)
-        if tensor is None or tensor.dtype != dtype or tensor.shape != shape:
-            found = "missing" if tensor is None else f"{tensor.dtype}{list(tensor.shape)}"
-            raise InputError(
-                f"the weight {name!r} must be {dtype}{shape}, but is {found}; "
-                "to change a dtype or a shape, change the source model and export it again"
-            )
-        return tensor
+        tensor = layer._parameters.get(path[-1])
+        return layer._buffers.get(path[-1]) if tensor is None else tensor
 
 
 def _as_parameter(weight: Tensor, trainable: bool) -> Tensor:

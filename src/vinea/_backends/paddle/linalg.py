@@ -142,11 +142,8 @@ def general_spectrum(x: Tensor, vectors: bool) -> Tensors:
 
 
 def _substituted(matrices: Tensor, columns: Tensor, upper: bool, unit_diagonal: bool) -> Tensor:
-    if columns.stop_gradient != matrices.stop_gradient:
-        # Paddle's gradient is wrong, or ends the process, unless it is taken for both operands.
-        matrices, columns = [x.detach() if x.stop_gradient else x for x in (matrices, columns)]
-        matrices.stop_gradient = columns.stop_gradient = False
-    return native.triangular_solve(matrices, columns, upper, False, unit_diagonal)
+    # Paddle's gradient is right only if taken for both, and `paddle.grad` skips one that it has no use for.
+    return native.triangular_solve(*tangents.together(matrices, columns), upper, False, unit_diagonal)
 
 
 @kernel(primitives.general_solution)

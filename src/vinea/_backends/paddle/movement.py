@@ -8,6 +8,7 @@ from paddle import _C_ops as native
 
 from vinea._backends.paddle.backend import BACKEND, kernel
 from vinea._backends.paddle.elementwise import VIA_32_BITS_OR_BOOL
+from vinea._backends.paddle.gradients import refuse_gradient
 from vinea._backends.paddle.tensors import (
     LARGE,
     SAFE_RANK,
@@ -22,7 +23,7 @@ from vinea._backends.paddle.tensors import (
     sizes_of,
     stretched,
 )
-from vinea._core.dtypes import DType, bfloat16, float32, float64, int32, int64
+from vinea._core.dtypes import FLOATING, DType, bfloat16, float32, float64, int32, int64
 from vinea._ops import creation, reinterpreting, shaping, slicing
 
 
@@ -97,8 +98,18 @@ def pad_constant(x: Tensor, widths: tuple[tuple[int, int], ...], value: Any) -> 
 
 @kernel(reinterpreting.reinterpret, differentiable=False)
 def view_dtype(x: Tensor, dtype: DType) -> Tensor:
+    result = _reinterpreted(x.detach(), dtype)
+    if dtype not in FLOATING or x.stop_gradient:
+        return result
+    return (
+        x
+        if result.dtype == x.dtype
+        else refuse_gradient(result, [x], "view_dtype reads bits, and has no derivative")
+    )
+
+
+def _reinterpreted(x: Tensor, dtype: DType) -> Tensor:
     target, shape = TO_PADDLE[BACKEND.narrow(dtype)], list(x.shape)
-    x = x.detach()
     if dtype.itemsize != x.element_size():
         shape[-1] = shape[-1] * x.element_size() // dtype.itemsize
     if 0 in shape:

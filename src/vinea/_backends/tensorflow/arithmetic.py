@@ -6,6 +6,7 @@ from collections.abc import Callable
 import tensorflow as tf
 
 from vinea._backends.tensorflow.backend import kernel
+from vinea._backends.tensorflow.gradients import refuse_gradient
 from vinea._backends.tensorflow.helpers import (
     HALF,
     Tensor,
@@ -208,4 +209,7 @@ def nextafter(x1: Tensor, x2: Tensor) -> Tensor:
     stepped = tf.where(tf.equal(x1 < x2, bits >= 0), bits + one, bits - one)
     smallest = tf.bitwise.bitwise_or(bits_of(_zero_signed_as(x2)), one)
     result = tf.bitcast(tf.where(tf.equal(bits_of(tf.abs(x1)), 0), smallest, stepped), x1.dtype)
-    return tf.where(tf.math.is_nan(x1) | tf.math.is_nan(x2), x1 + x2, tf.where(tf.equal(x1, x2), x2, result))
+    result = tf.where(
+        tf.math.is_nan(x1) | tf.math.is_nan(x2), x1 + x2, tf.where(tf.equal(x1, x2), x2, result)
+    )
+    return refuse_gradient(result, [x1, x2], "nextafter has no derivative in half precision on tensorflow")

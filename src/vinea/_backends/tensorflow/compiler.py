@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 import tensorflow as tf
+from tensorflow.python.eager import record
 
 _REMEMBERED_GRAPHS = 64
 # How XLA says that it has no kernel for an op, a dtype or an attribute.
@@ -18,6 +19,7 @@ class CompiledFunction:
         self._function = function
         self._static = static
         self._convolves = "convolve" in hints
+        self._has_control = not hints.isdisjoint(("cond", "scan", "while_loop"))
         self._xla_refused = False
         # Threads that miss at once each trace a graph, and one is kept.
         self._graph = functools.lru_cache(_REMEMBERED_GRAPHS)(self._trace)
@@ -40,6 +42,9 @@ class CompiledFunction:
 
     def _wants_xla(self, tensors: Sequence[Any], shapes: Sequence[Any]) -> bool:
         if self._xla_refused:
+            return False
+        # What a branch or a loop keeps for its gradient cannot leave XLA, and a graph may yet be asked for one.
+        if self._has_control and (not tf.executing_eagerly() or record.could_possibly_record()):
             return False
         if not tf.executing_eagerly() and any([shape is None or None in shape for shape in shapes]):
             return False

@@ -8,6 +8,7 @@ import tensorflow as tf
 
 from vinea._backends.tensorflow import helpers
 from vinea._backends.tensorflow.backend import BACKEND, TO_TENSORFLOW, kernel, placed_on
+from vinea._backends.tensorflow.gradients import refuse_gradient
 from vinea._backends.tensorflow.helpers import (
     SAFE_RANK,
     Size,
@@ -18,7 +19,7 @@ from vinea._backends.tensorflow.helpers import (
     sizes,
     vector,
 )
-from vinea._core.dtypes import DType, real_of
+from vinea._core.dtypes import FLOATING, DType, real_of
 from vinea._ops import creation, reinterpreting, shaping, slicing
 
 raw = tf.raw_ops
@@ -114,7 +115,6 @@ def pad_constant(x: Tensor, widths: Sequence[Sequence[Size]], value: Any) -> Ten
 
 
 # Gradients pass only where no bits are read anew: between complex numbers and their parts.
-@kernel(reinterpreting.reinterpret, differentiable=False)
 @kernel(reinterpreting.reinterpret, when=lambda x, dtype: real_of(x.dtype) is real_of(dtype))
 def view_dtype(x: Tensor, dtype: DType) -> Tensor:
     target = TO_TENSORFLOW[dtype]
@@ -136,3 +136,11 @@ def view_dtype(x: Tensor, dtype: DType) -> Tensor:
     if target.is_complex:
         parts = tf.complex(*tf.unstack(helpers.reshape(parts, [-1, 2]), 2, axis=1))
     return helpers.reshape(helpers.cast(parts, target), shape)
+
+
+@kernel(reinterpreting.reinterpret, differentiable=False)
+def view_bits(x: Tensor, dtype: DType) -> Tensor:
+    result = view_dtype(x, dtype)
+    if dtype in FLOATING and (x.dtype.is_floating or x.dtype.is_complex):
+        return refuse_gradient(result, [x], "view_dtype reads bits, and has no derivative")
+    return result

@@ -4,9 +4,9 @@ from typing import Any
 
 import torch
 
+from vinea._backends.held import untied, wrong_weight
 from vinea._backends.torch.tensors import Tensor
 from vinea._core.backend import Runnable
-from vinea.errors import InputError
 
 
 class ProgramModule(torch.nn.Module):  # type: ignore[misc]
@@ -22,6 +22,8 @@ class ProgramModule(torch.nn.Module):  # type: ignore[misc]
         self._branches: list[tuple[int, str]] = []
         #: For each weight: the place of its submodule, its name there, its full name, shape and dtype.
         self._leaves: list[tuple[int, str, str, Any, Any]] = []
+        #: For each further name of a tied parameter: its place and name there, that name and the first.
+        self._ties: list[tuple[int, str, str, str]] = []
         modules: dict[tuple[str, ...], tuple[int, Any]] = {(): (0, self)}
         # Copies, because an optimiser or `load_state_dict` writes in place, and the program must not change.
         tensors = {name: array.detach().clone() for name, array in runnable.weights.items()}
@@ -38,10 +40,12 @@ class ProgramModule(torch.nn.Module):  # type: ignore[misc]
             (owner._parameters if isinstance(tensor, torch.nn.Parameter) else owner._buffers)[key] = tensor
             if name in tensors:
                 self._leaves.append((place, key, name, tensor.shape, tensor.dtype))
+            elif isinstance(tensor, torch.nn.Parameter):
+                self._ties.append((place, key, name, runnable.aliases[name]))
         self._non_persistent_buffers_set.update(runnable.derived)
 
     def forward(self, /, *args: Any, **kwargs: Any) -> Any:
-        return self._call(self._current_weights(), args, kwargs)
+        return self._call(list(self._vinea_weights().values()), args, kwargs)
 
     def _submodule(self, path: tuple[str, ...], modules: dict[tuple[str, ...], tuple[int, Any]]) -> Any:
         found = modules[()]
@@ -53,11 +57,11 @@ class ProgramModule(torch.nn.Module):  # type: ignore[misc]
             found = modules[path[:depth]]
         return found
 
-    def _current_weights(self) -> list[Tensor]:
+    def _vinea_weights(self) -> dict[str, Tensor]:
         modules = [self]
         for parent, name in self._branches:
             modules.append(modules[parent]._modules[name])
-        weights = []
+        weights = {}
         for place, key, name, shape, dtype in self._leaves:
             owner = modules[place]
             if key in owner._parameters:
@@ -66,10 +70,17 @@ class ProgramModule(torch.nn.Module):  # type: ignore[misc]
                 # Pruning and parametrisation leave an ordinary attribute in a parameter's place.
                 tensor = owner._buffers[key] if key in owner._buffers else getattr(owner, key, None)
             if tensor is None or tensor.dtype != dtype or tensor.shape != shape:
-                found = "missing" if tensor is None else f"{tensor.dtype}{list(tensor.shape)}"
-                raise InputError(
-                    f"the weight {name!r} must be {dtype}{list(shape)}, but is {found}; "
-                    "to change a dtype or a shape, change the source model and export it again"
-                )
-            weights.append(tensor)
+                found = None if tensor is None else (tensor.dtype, tensor.shape)
+                raise wrong_weight(name, (dtype, shape), found)
+            weights[name] = tensor
+        for place, key, alias, name in self._ties:
+            tied = modules[place]._parameters.get(key)
+            if tied is not weights[name] and not _share_memory(tied, weights[name]):
+                raise untied(alias, name)
         return weights
+
+
+def _share_memory(first: Tensor | None, second: Tensor) -> bool:
+    """`load_state_dict(assign=True)` makes a parameter for each name, in one piece of memory."""
+    both = isinstance(first, torch.nn.Parameter) and isinstance(second, torch.nn.Parameter)
+    return both and bool(second.is_set_to(first))

@@ -5,6 +5,7 @@ from typing import Any
 import torch
 
 from vinea._backends.torch.backend import kernel
+from vinea._backends.torch.gradients import refuse_gradient
 from vinea._backends.torch.tensors import (
     COMPUTED,
     TO_TORCH,
@@ -15,7 +16,7 @@ from vinea._backends.torch.tensors import (
     storable,
     torch_device,
 )
-from vinea._core.dtypes import ORDERED, DType
+from vinea._core.dtypes import FLOATING, ORDERED, DType
 from vinea._ops import creation, reinterpreting, shaping, slicing
 from vinea._shapes import all_of
 
@@ -77,10 +78,16 @@ def sliding_windows(x: Tensor, axis: int, size: int, step: int, dilation: int) -
 
 @kernel(reinterpreting.reinterpret, differentiable=False)
 def view_dtype(x: Tensor, dtype: DType) -> Tensor:
-    native, old, new = TO_TORCH[dtype], x.element_size(), dtype.itemsize
-    if native == x.dtype:
+    if TO_TORCH[dtype] == x.dtype:
         return x.view(x.shape)
-    x = x.detach().resolve_conj().resolve_neg()
+    result = _reinterpreted(x.detach().resolve_conj().resolve_neg(), dtype)
+    if x.requires_grad and dtype in FLOATING:
+        return refuse_gradient(result, [x], "view_dtype reads bits, and has no derivative")
+    return result
+
+
+def _reinterpreted(x: Tensor, dtype: DType) -> Tensor:
+    native, old, new = TO_TORCH[dtype], x.element_size(), dtype.itemsize
     if old != new and x.numel() == 0:
         return x.new_empty((*x.shape[:-1], x.shape[-1] * old // new), dtype=native)
     if old != new and not (is_readable(x) and _can_resize_items(x, new)):

@@ -12,6 +12,7 @@ from vinea._importers.torch.rows.table import Context, row, rows, storage_of
 from vinea._ops import reinterpreting
 from vinea._ops.creation import indices_up_to
 from vinea._ops.gathering import scatter
+from vinea._ops.gradients import stop_gradient
 from vinea._ops.shaping import flat, permuted, with_shape
 from vinea._ops.slicing import narrow, pad_constant
 from vinea._shapes import sym_max
@@ -19,7 +20,9 @@ from vinea.errors import UnsupportedError
 
 rows(
     {
-        "view.dtype view_copy.dtype prims::view_of_dtype": reinterpreting.view_dtype,
+        "view.dtype view_copy.dtype prims::view_of_dtype": (
+            lambda x, dtype: reinterpreting.view_dtype(stop_gradient(x), dtype)
+        ),
         "view_as_real view_as_real_copy": reinterpreting.view_as_real,
         "view_as_complex view_as_complex_copy": reinterpreting.view_as_complex,
     }
