@@ -6,6 +6,7 @@ Some of Paddle's own operators give another, so its kernels must see to that.
 from functools import partial
 
 import numpy as np
+import pytest
 
 import vinea as vn
 from tests.ops import runner
@@ -38,10 +39,12 @@ def check(case):
             np.testing.assert_allclose(*np.broadcast_arrays(found, wanted), rtol=1e-4, atol=1e-4)
 
 
+@pytest.mark.sweep
 def test_each_operand_alone():
     cases = [
         case
         for name in runner.op_names()
+        if name != "nextafter"  # It has no gradient here.
         for case in runner.one_for_each_sample(OPS[name])
         if case.dtype is vn.float32 and case.sample.error is None
     ]

@@ -20,7 +20,7 @@ ROOT = Path(__file__).parents[2]
         ("jax-explicit", 1),
         pytest.param("jax-auto", 1, marks=pytest.mark.sweep),
         pytest.param("jax-shard_map", 1, marks=pytest.mark.sweep),
-        ("torch", 2),
+        pytest.param("torch", 2, marks=pytest.mark.sweep),
         pytest.param("tensorflow", 1, marks=pytest.mark.sweep),
     ],
 )

@@ -9,6 +9,7 @@ import torch
 import vinea as vn
 from tests.training.frameworks import as_numpy, gradients, on_each, parameters, train, worst_error
 from tests.training.tagger import IDS, loss_on, tagger
+from vinea._core.registry import get_backend
 
 
 def outputs(model):
@@ -40,6 +41,16 @@ def test_it_trains_as_its_source_and_goes_back_into_a_program(program, framework
     torch.testing.assert_close(again.state_dict(), source.state_dict(), rtol=1e-5, atol=1e-5)
     assert again.head.weight is again.embed.weight and parameters(again, "torch").keys() == held.keys()
     assert_close(outputs(program.to("numpy")), before)
+
+
+@on_each
+def test_the_gradient_of_an_input_alone(framework):
+    model, x = torch.nn.LayerNorm(3), torch.tensor([[0.5, -1.0, 2.0]], requires_grad=True)
+    model.weight.data = torch.tensor([2.0, -1.0, 0.5])
+    run = vn.export(model, (x,)).to(framework, trainable=True)
+    given = vn.to_backend(x.detach(), framework)
+    (found,) = get_backend(framework).gradients(lambda x: vn.sum(run(x)), [given])
+    assert_close(vn.to_numpy(found), torch.autograd.grad(model(x).sum(), x)[0])
 
 
 def test_writing_to_numpy_parameters_leaves_the_program_alone(program):
@@ -88,9 +99,10 @@ def test_a_deep_copy_has_weights_of_its_own(program, framework):
     run = program.to(framework, trainable=True)
     twin, before = copy.deepcopy(run), outputs(run)
     heat = parameters(twin, framework)["heat"]
-    {"torch": lambda x: heat.data.fill_(x), "tensorflow": lambda x: heat.assign(x)}.get(
-        framework, lambda x: heat.set_value(np.array(x, "f"))
-    )(1.1)
+    if framework == "torch":
+        heat.data.fill_(1.1)
+    else:
+        (heat.assign if framework == "tensorflow" else heat.set_value)(np.array(1.1, "f"))
     assert_close(outputs(twin), before * np.e)
     assert_close(outputs(run), before)
 

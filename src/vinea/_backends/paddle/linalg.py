@@ -143,7 +143,8 @@ def general_spectrum(x: Tensor, vectors: bool) -> Tensors:
 
 def _substituted(matrices: Tensor, columns: Tensor, upper: bool, unit_diagonal: bool) -> Tensor:
     # Paddle's gradient is right only if taken for both, and `paddle.grad` skips one that it has no use for.
-    return native.triangular_solve(*tangents.together(matrices, columns), upper, False, unit_diagonal)
+    matrices, columns = tangents.dependent(matrices, columns), tangents.dependent(columns, matrices)
+    return native.triangular_solve(matrices, columns, upper, False, unit_diagonal)
 
 
 @kernel(primitives.general_solution)

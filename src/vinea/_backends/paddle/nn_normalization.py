@@ -30,9 +30,9 @@ def layer_norm(x: Tensor, shape: tuple[int, ...], weight: Any, bias: Any, eps: f
     size = math.prod(shape)
     weight, bias = [None if item is None else shaped(compact(item), [size]) for item in (weight, bias)]
     rows = shaped(compact(x), [-1, size])
-    if weight is None or not weight.stop_gradient or x.stop_gradient:
+    if weight is None or x.stop_gradient:
         return shaped(native.layer_norm(rows, weight, bias, eps, 1), x.shape)
-    # Paddle leaves a frozen weight out of the gradient of the input.
+    # Paddle leaves the weight out of the input's gradient if it is frozen, or `paddle.grad` is not asked for it.
     rows = native.multiply(native.layer_norm(rows, None, None, eps, 1), weight)
     return shaped(rows if bias is None else native.add(rows, bias), x.shape)
 

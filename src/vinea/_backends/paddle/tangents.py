@@ -25,22 +25,24 @@ class _Attach(paddle.autograd.PyLayer):  # type: ignore[misc]
 class _Together(paddle.autograd.PyLayer):  # type: ignore[misc]
     @staticmethod
     def forward(context: Any, *factors: Tensor) -> tuple[Tensor, ...]:
-        context.wanted = [not factor.stop_gradient for factor in factors]
         return tuple([native.assign(factor) for factor in factors])
 
     @staticmethod
-    def backward(context: Any, *gradients: Tensor) -> tuple[Tensor | None, ...]:
-        return tuple(
-            [item if wanted else None for item, wanted in zip(gradients, context.wanted, strict=True)]
-        )
+    def backward(context: Any, *gradients: Tensor) -> tuple[Tensor, ...]:
+        return gradients
 
 
 def together(*factors: Tensor) -> tuple[Tensor, ...]:
-    """Have each factor take a gradient if any does, which is zeros if it goes unused.
+    """Give a factor that goes unused a gradient of zeros. Without one, Paddle ends the process."""
+    return factors if factors[0].stop_gradient else tuple(_Together.apply(*factors))
 
-    Without one, some of Paddle's operators end the process or give the others a wrong one.
-    """
-    return factors if all([factor.stop_gradient for factor in factors]) else tuple(_Together.apply(*factors))
+
+def dependent(x: Tensor, other: Tensor) -> Tensor:
+    """Return `x` as a function of `other` too, so that its gradient is taken whenever that of `other` is."""
+    if other.stop_gradient:
+        return x
+    never = native.full([1, 1, 1], False, paddle.bool, x.place)
+    return select(never, compact(other[:1, :1, :1]), x)
 
 
 def attached(value: Tensor, change: Tensor) -> Tensor:
