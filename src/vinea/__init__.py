@@ -245,6 +245,7 @@ from vinea._ops.transcendental import tan as tan
 from vinea._ops.transcendental import tanh as tanh
 from vinea._program.export import export as export
 from vinea._program.inference import infer as infer
+from vinea._program.jit import jit as jit
 from vinea._program.program import Program as Program
 from vinea._program.program import load as load
 from vinea._program.report import Report as Report

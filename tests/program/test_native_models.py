@@ -79,13 +79,10 @@ def test_detach_stops_gradients():
     assert constant.data_ptr() != x.data_ptr()
 
 
-def test_what_a_lowered_program_cannot_do(exported):
-    _, x, program = exported
+def test_a_lowered_program_refuses_pickling(exported):
+    *_, program = exported
     with pytest.raises(vn.UnsupportedError, match=r"vn\.Program"):
         pickle.dumps(program.to("torch"))
-    run = program.to("numpy")
-    with pytest.raises(vn.UnsupportedError, match="while Vinea traces"):
-        vn.export(lambda x: run(x), (x,))
 
 
 @pytest.mark.parametrize(

@@ -3,7 +3,7 @@
 import contextlib
 import copy
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass
 from types import SimpleNamespace
 from typing import TYPE_CHECKING, Any
@@ -211,6 +211,22 @@ class Framework(Backend):
         An array that no gradient reaches may get None.
         """
         raise UnsupportedError(f"{self.name} has no autodiff of its own")
+
+    def signature_of(self, x: Any) -> Hashable:
+        """Return what is equal for two arrays of one type if code that was made for one takes the other."""
+        return self.shape_of(x), self.dtype_of(x), self.device_of(x)
+
+    def mode(self) -> Hashable:
+        """Return the framework's settings that code made now depends on."""
+        return None
+
+    def is_mutable(self, x: Any) -> bool:
+        """Whether the values of `x` can be written to."""
+        return True
+
+    def is_tracked(self, x: Any) -> bool:
+        """Whether the framework's autodiff or compiler may be following `x`, and would lose a copy of it."""
+        return not self.is_concrete(x)
 
     def release_compiled(self) -> None:
         """Free what the framework has compiled for eager calls, after a great many different ones."""

@@ -42,6 +42,11 @@ def bodies_forced() -> bool:
     return not compiling() and _BODIES_FORCED.get()
 
 
+def is_steered() -> bool:
+    """Whether calls are being watched, or kept from their usual routes."""
+    return _BODIES_FORCED.get() or _ROUTER.get() is not None
+
+
 @contextlib.contextmanager
 def routed_by(router: Router | None) -> Iterator[None]:
     """Let `router` make the route of each eager call, in order to watch or steer them. None ends that."""

@@ -3,12 +3,12 @@
 import contextlib
 import itertools
 from collections.abc import Callable, Sequence
-from typing import Any, NoReturn
+from typing import Any, NamedTuple, NoReturn
 
 import numpy as np
 
 from vinea._core import dtypes
-from vinea._core.backend import Backend, CopyError, Framework, Runnable
+from vinea._core.backend import Backend, CopyError, Framework, Runnable, SymbolicBackend
 from vinea._core.dispatch import native_order
 from vinea._core.dtypes import DTypes
 from vinea._core.limits import Limit, judged_by
@@ -24,14 +24,31 @@ from vinea._program.codegen import Writer
 from vinea._program.contents import Contents
 from vinea._program.lowered import Lowered
 from vinea._program.optimization import prepare
+from vinea._program.replay import Replay
 from vinea._program.templates import fill_template
 from vinea._shapes import roots
 from vinea.errors import BackendError, DTypeError, InputError, UnsupportedError
 
 
-def lower(
+class Code(NamedTuple):
+    """A program as a function of one backend's arrays.
+
+    Attributes:
+        run: Takes the dims, the weights and the inputs. It returns the outputs, then the sizes `from_data`.
+        graph: What `run` was written from.
+        state: Those of the weights that are the source's, and stay as they were for training.
+    """
+
+    run: Callable[..., tuple[Any, ...]]
+    graph: Graph
+    weights: list[Constant]
+    state: list[Constant]
+    from_data: list[str]
+
+
+def generate(
     contents: Contents, backend: Framework, device: str | None, *, trainable: bool, optimize: bool
-) -> Any:
+) -> Code:
     # With no device named, the inputs may be on any.
     devices = backend.devices() if device is None else (device,)
     routing = backend.routed_for(devices)
@@ -40,7 +57,7 @@ def lower(
     constants = list(dict.fromkeys([*state, *graph.constants()]))
     weights = [value for value in constants if value.ndim > 0 or value.names]
     literals: dict[Value, Any] = {
-        value: _upload(value, backend, device, False)
+        value: upload(value, backend, device, False)
         for value in constants
         if value.ndim == 0 and not value.names
     }
@@ -49,9 +66,17 @@ def lower(
     with contents.environment():
         writer = Writer(routing, device, literals, contents.checks)
         run = writer.build(graph, contents.input_shapes.dims, weights, from_data)
+    return Code(run, graph, weights, state, from_data)
+
+
+def lower(
+    contents: Contents, backend: Framework, device: str | None, *, trainable: bool, optimize: bool
+) -> Any:
+    code = generate(contents, backend, device, trainable=trainable, optimize=optimize)
+    weights, state = code.weights, code.state
     names = _weight_names(weights)
     runnable = Runnable(
-        _Caller(contents, backend, device, run, from_data),
+        _Caller(contents, backend, device, code),
         {
             name: _weight(value, backend, device, trainable)
             for name, value in zip(names, weights, strict=True)
@@ -108,10 +133,10 @@ def _weight(constant: Constant, backend: Framework, device: str | None, trainabl
     if backend.copies_weights and constant.array.flags.c_contiguous:
         with contextlib.suppress(CopyError):
             return backend.from_numpy(constant.array, device, copy=False)
-    return _upload(constant, backend, device, trainable)
+    return upload(constant, backend, device, trainable)
 
 
-def _upload(constant: Constant, backend: Framework, device: str | None, trainable: bool) -> Any:
+def upload(constant: Constant, backend: Framework, device: str | None, trainable: bool) -> Any:
     """Give the backend a contiguous array that it can write to only if it is a copy."""
     array = constant.array
     if trainable or not array.flags.c_contiguous:
@@ -137,8 +162,7 @@ class _Caller:
         contents: Contents,
         backend: Framework,
         device: str | None,
-        run: Callable[..., tuple[Any, ...]],
-        from_data: Sequence[str],
+        code: Code,
     ) -> None:
         # Not the contents, whose graph would keep the unfolded weights alive.
         self._signature = contents.signature
@@ -152,8 +176,9 @@ class _Caller:
         self._backend = backend
         self._index_dtype = _index_dtype(backend)
         self._device = device
-        self._run = run
-        self._from_data = from_data
+        self._run = code.run
+        self._from_data = code.from_data
+        self._replay = Replay(contents, code.graph, code.weights)
 
     def __deepcopy__(self, _memo: Any) -> "_Caller":
         # It holds no weights, and a copy of its backend would own no array.
@@ -172,6 +197,11 @@ class _Caller:
                 "JAX_ENABLE_X64 has changed since this program was lowered; call Program.to again"
             )
         given = self._signature.flatten(args, kwargs)
+        wrappers = [x for x in (*given, *weights) if isinstance(x, Wrapper)]
+        if wrappers:
+            if any([isinstance(backend_of(x.native), SymbolicBackend) for x in wrappers]):
+                return self._replay(weights, args, kwargs)
+            weights = [unwrap(x) for x in weights]
         arrays = [
             self._input(unwrap(value), *declared) for value, declared in zip(given, self._inputs, strict=True)
         ]
@@ -189,7 +219,7 @@ class _Caller:
                 outputs[:split],
                 {**sizes, **dict(zip(self._from_data, outputs[split:], strict=True))},
             )
-        if any([isinstance(value, Wrapper) for value in given]):
+        if wrappers:
             outputs = tuple([wrap(array) for array in outputs])
         return fill_template(self._results, outputs, sizes)
 
@@ -200,10 +230,6 @@ class _Caller:
         if owner is None:
             kind = "a Python scalar" if scalar_dtype(value) else f"a {type(value).__name__}"
             raise InputError(f"{name} must be an array of {dtype}, not {kind}")
-        if owner is TRACER:
-            raise UnsupportedError(
-                "a lowered program cannot be called while Vinea traces; call its source there"
-            )
         if owner is not backend and owner.priority > 0:
             raise BackendError(
                 f"{name} is an array of {owner.name}, but the program runs on {backend.name}; "

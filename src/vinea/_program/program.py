@@ -1,6 +1,7 @@
 """`vn.Program`: a traced model that belongs to no framework."""
 
 import dataclasses
+import functools
 import os
 from typing import Any
 
@@ -13,6 +14,7 @@ from vinea._graph.tracer import noting_limits
 from vinea._program.contents import Contents
 from vinea._program.lowering import lower
 from vinea._program.optimization import run_passes
+from vinea._program.replay import Replay
 from vinea._program.templates import fill_template
 from vinea._program.weights import with_weights
 from vinea._shapes import Dim
@@ -79,6 +81,17 @@ class Program:
             DTypeError: If it has another dtype.
         """
         return Program(with_weights(self._contents, weights))
+
+    def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
+        """Call the program's ops one by one, so that `vn.export`, `vn.jit` or `vn.grad` takes them in.
+
+        Its weights are constants there. To run it on its own, `to` is much faster.
+        """
+        return self._replay((), args, kwargs)
+
+    @functools.cached_property
+    def _replay(self) -> Replay:
+        return Replay(self._contents, self._contents.graph)
 
     def decompose(self) -> "Program":
         """Return the same program written in primitives alone."""

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 from vinea._shapes.conditions import compare
 from vinea._shapes.expressions import Dim, Monomial, Size, SymInt
@@ -38,7 +38,7 @@ class Step:
         """Return the root's value for a measured sum, or None if there is no whole one."""
         if self.scale is not None:
             value, remainder = divmod(measured - evaluate(self.offset, known), evaluate(self.scale, known))
-            return None if remainder else int(value)
+            return None if remainder else cast(int, value)
         # Each step up adds at least 1, which bounds the search.
         name, low = self.dim.name, self.dim.min
         high = low + measured - evaluate(self.total, {**known, name: low})

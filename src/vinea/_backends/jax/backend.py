@@ -2,7 +2,7 @@
 
 import contextlib
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from typing import Any
 
 import jax
@@ -140,6 +140,19 @@ class JaxBackend(Framework):
             return (function if traced and all(map(self.is_concrete, traced)) else compiled)(*args)
 
         return run
+
+    def signature_of(self, x: Any) -> Hashable:
+        aval = x.aval
+        return aval.shape, aval.dtype
+
+    def mode(self) -> Hashable:
+        return jax.config.jax_enable_x64
+
+    def is_mutable(self, x: Any) -> bool:
+        return False
+
+    def is_tracked(self, x: Any) -> bool:
+        return isinstance(x, Tracer)
 
     def release_compiled(self) -> None:
         jax.clear_caches()

@@ -93,6 +93,9 @@ class PaddleBackend(Framework):
             )
         return super().narrow(dtype)
 
+    def is_tracked(self, x: Any) -> bool:
+        return not x.stop_gradient and bool(paddle.is_grad_enabled())
+
     def gradients(self, function: Callable[..., Any], arrays: Sequence[Any]) -> Sequence[Any]:
         leaves = [x.detach() for x in arrays]
         for leaf in leaves:

@@ -2,11 +2,12 @@
 
 import contextlib
 import functools
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from typing import Any
 
 import numpy as np
 import tensorflow as tf
+from tensorflow.python.eager import record
 
 from vinea._backends.common import register_checks
 from vinea._backends.tensorflow.compiler import CompiledFunction
@@ -148,6 +149,16 @@ class TensorFlowBackend(Framework):
 
     def compile(self, function: Callable[..., Any], static: int, hints: frozenset[str]) -> Callable[..., Any]:
         return CompiledFunction(function, static, hints)
+
+    def signature_of(self, x: Any) -> Hashable:
+        # As in the compiler: the public `shape` is slow, and so is hashing a dtype.
+        return x._shape_tuple() if isinstance(x, tf.Tensor) else tuple(x.shape), x.dtype._type_enum
+
+    def is_mutable(self, x: Any) -> bool:
+        return isinstance(x, tf.Variable)
+
+    def is_tracked(self, x: Any) -> bool:
+        return not self.is_concrete(x) or bool(record.could_possibly_record())
 
     def gradients(self, function: Callable[..., Any], arrays: Sequence[Any]) -> Sequence[Any]:
         with tf.GradientTape() as tape:

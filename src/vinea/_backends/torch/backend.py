@@ -1,16 +1,25 @@
 """PyTorch's tensors, and the table that its kernels register with."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from typing import Any
 
 import torch
+from torch.autograd import forward_ad
 
 from vinea._backends import pytrees
 from vinea._backends.common import register_checks
 from vinea._backends.control import register_control
 from vinea._backends.torch import exchange
 from vinea._backends.torch.module import ProgramModule
-from vinea._backends.torch.tensors import FROM_TORCH, TO_TORCH, Tensor, is_readable, storable, torch_device
+from vinea._backends.torch.tensors import (
+    FROM_TORCH,
+    TO_TORCH,
+    Tensor,
+    innermost,
+    is_readable,
+    storable,
+    torch_device,
+)
 from vinea._core.backend import Framework, NumpyArray, Runnable, unreadable
 from vinea._core.dtypes import ALL, DType, listed
 from vinea._core.kernel import KernelTable
@@ -95,6 +104,18 @@ class TorchBackend(Framework):
         return torch.full(
             (), storable(value, native), dtype=native, device="cpu" if like is None else like.device
         )
+
+    def signature_of(self, x: Any) -> Hashable:
+        return x.layout, x.dtype, x.device, x.shape
+
+    def mode(self) -> Hashable:
+        # Autograd refuses to keep a constant that was made in this mode.
+        return torch.is_inference_mode_enabled()
+
+    def is_tracked(self, x: Any) -> bool:
+        if (x.requires_grad and torch.is_grad_enabled()) or innermost(x) is not x or not is_readable(x):
+            return True
+        return forward_ad.unpack_dual(x).tangent is not None
 
     def gradients(self, function: Callable[..., Any], arrays: Sequence[Any]) -> Sequence[Any]:
         leaves = [x.detach().requires_grad_() for x in arrays]
