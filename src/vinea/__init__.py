@@ -9,6 +9,7 @@ from vinea import fft as fft
 from vinea import linalg as linalg
 from vinea import nn as nn
 from vinea import optim as optim
+from vinea import random as random
 from vinea._backends import pytrees as _pytrees
 from vinea._core.dtypes import DType as DType
 from vinea._core.dtypes import bfloat16 as bfloat16

@@ -53,7 +53,8 @@ def as_size(value: Any) -> Size:
 
 
 def as_shape(value: Any) -> tuple[Size, ...]:
-    if isinstance(value, (tuple, list)) or getattr(value, "ndim", 0) == 1 or isinstance(value, Sequence):
+    is_sequence = isinstance(value, (tuple, list)) or getattr(value, "ndim", 0) == 1
+    if is_sequence or isinstance(value, Sequence) or type(value).__name__ == "TensorShape":
         return tuple([as_size(size) for size in value])
     return (as_size(value),)
 

@@ -21,7 +21,6 @@ from vinea._ops.nn.adaptive_pooling import adaptive_avg_pool3d as adaptive_avg_p
 from vinea._ops.nn.adaptive_pooling import adaptive_max_pool1d as adaptive_max_pool1d
 from vinea._ops.nn.adaptive_pooling import adaptive_max_pool2d as adaptive_max_pool2d
 from vinea._ops.nn.adaptive_pooling import adaptive_max_pool3d as adaptive_max_pool3d
-from vinea._ops.nn.attention import scaled_dot_product_attention as scaled_dot_product_attention
 from vinea._ops.nn.classification import cross_entropy as cross_entropy
 from vinea._ops.nn.classification import nll_loss as nll_loss
 from vinea._ops.nn.convolution import conv1d as conv1d
@@ -29,6 +28,11 @@ from vinea._ops.nn.convolution import conv2d as conv2d
 from vinea._ops.nn.convolution import conv3d as conv3d
 from vinea._ops.nn.dense import bilinear as bilinear
 from vinea._ops.nn.dense import linear as linear
+from vinea._ops.nn.dropout import dropout as dropout
+from vinea._ops.nn.dropout import dropout1d as dropout1d
+from vinea._ops.nn.dropout import dropout2d as dropout2d
+from vinea._ops.nn.dropout import dropout3d as dropout3d
+from vinea._ops.nn.dropout import scaled_dot_product_attention as scaled_dot_product_attention
 from vinea._ops.nn.embeddings import embedding as embedding
 from vinea._ops.nn.embeddings import embedding_bag as embedding_bag
 from vinea._ops.nn.fixed_pooling import avg_pool1d as avg_pool1d

@@ -221,7 +221,7 @@ def code_of(value: Any) -> Code:
 @functools.cache
 def _public_names() -> dict[int, str]:
     found: dict[int, str] = {}
-    for prefix in ("vn.fft", "vn.linalg", "vn.nn", "vn"):
+    for prefix in ("vn.fft", "vn.linalg", "vn.nn", "vn.random", "vn"):
         module = functools.reduce(getattr, prefix.split(".")[1:], vinea)
         found |= {id(getattr(module, name)): f"{prefix}.{name}" for name in module.__all__}
     methods = inspect.getmembers(vinea.Array, inspect.isfunction)

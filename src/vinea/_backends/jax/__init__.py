@@ -15,6 +15,7 @@ from vinea._backends.jax import (  # noqa: F401
     nn_convolution,
     nn_normalization,
     nn_pooling,
+    random,
     reductions,
     views,
 )

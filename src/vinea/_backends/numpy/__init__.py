@@ -12,6 +12,7 @@ from vinea._backends.numpy import (  # noqa: F401
     nn_dense,
     nn_normalization,
     nn_pooling,
+    random,
     reductions,
     views,
 )

@@ -16,6 +16,7 @@ from vinea._backends.tensorflow import (  # noqa: F401
     nn_normalization,
     nn_pooling,
     products,
+    random,
     reductions,
     sorting,
     transcendental,

@@ -16,6 +16,7 @@ from vinea._backends.torch import (  # noqa: F401
     nn_pooling,
     nn_recurrent,
     nn_resizing,
+    random,
     reductions,
     unsigned,
     views,

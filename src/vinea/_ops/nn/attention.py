@@ -4,7 +4,7 @@ import math
 from typing import Annotated, Any, TypeAlias
 
 from vinea._core.declare import op
-from vinea._core.dtypes import BOOL, REAL_FLOATING, bool_, float32, int32
+from vinea._core.dtypes import BOOL, REAL_FLOATING, bool_, float32, float64, int32
 from vinea._core.parameters import ArrayT, Operand, Scalar
 from vinea._core.samples import Given, Random, Sample
 from vinea._core.spec import Spec
@@ -62,21 +62,46 @@ def scaled_dot_product_attention(
     scale: Scalar = None,
     enable_gqa: bool = False,
 ) -> ArrayT:
-    """Return `softmax(scale * query @ key.mT + attn_mask) @ value`, on axes `(..., heads, length, features)`.
-
-    A bool mask is true where a query may attend. With `is_causal`, query `i` may attend to keys 0 to `i`
-    only, besides the mask. A query with nothing to attend to gives zeros. `scale` is by default
-    `1 / sqrt(features)`. With `enable_gqa`, each head of `key` and `value` serves a run of query heads.
-
-    >>> x = vn.asarray([[1.0], [3.0]])
-    >>> vn.nn.scaled_dot_product_attention(x, 0 * x, x, is_causal=True).tolist()
-    [[1.0], [2.0]]
-    """
+    """Attention without dropout. The public function of this name stands in front of it."""
     if dropout_p != 0:
         raise UnsupportedError(
-            f"dropout_p is {dropout_p}, but attention with dropout is not supported; "
+            f"dropout_p is {dropout_p}, but this attention has no random key to drop with; "
             "pass 0, or put the model in evaluation mode"
         )
+    weights, totals, value = _weigh(query, key, value, attn_mask, is_causal, scale, enable_gqa)
+    return (weights @ value) / totals
+
+
+def attention_weights(
+    query: ArrayT,
+    key: ArrayT,
+    value: ArrayT,
+    attn_mask: ArrayT,
+    is_causal: bool,
+    scale: Any,
+    enable_gqa: bool,
+) -> tuple[ArrayT, ArrayT]:
+    """Return the share that each query gives each key, in float32 or wider, and the values that they weigh."""
+    dtypes = [x.dtype for x in (query, key, value)]
+    if not all([dtype in REAL_FLOATING for dtype in dtypes]):
+        raise DTypeError(f"queries, keys and values must be real floats, not {', '.join(map(str, dtypes))}")
+    if attn_mask is not None and attn_mask.dtype not in BOOL | REAL_FLOATING:
+        raise DTypeError(f"attn_mask must be bool or a real float, not {attn_mask.dtype}")
+    query, key = (cast(x, float64 if float64 in dtypes else float32) for x in (query, key))
+    weights, totals, value = _weigh(query, key, value, attn_mask, is_causal, scale, enable_gqa)
+    return weights / totals, value
+
+
+def _weigh(
+    query: ArrayT,
+    key: ArrayT,
+    value: ArrayT,
+    attn_mask: ArrayT,
+    is_causal: bool,
+    scale: Any,
+    enable_gqa: bool,
+) -> tuple[ArrayT, ArrayT, ArrayT]:
+    """Return the weights, what to divide each query's by, and the values with a head for each of the query's."""
     for name, operand in (("query", query), ("key", key), ("value", value)):
         require_rank(name, operand, 3 if enable_gqa else 2)
     features, length = key.shape[-1], key.shape[-2]
@@ -96,7 +121,7 @@ def scaled_dot_product_attention(
     largest = peak(scores, scores.ndim - 1)
     hidden = largest == -math.inf
     weights = exp(scores - where(hidden, 0, largest))
-    return (weights @ value) / where(hidden, 1, sum(weights, axis=-1, keepdims=True))
+    return weights, where(hidden, 1, sum(weights, axis=-1, keepdims=True)), value
 
 
 def has_plain_heads(
