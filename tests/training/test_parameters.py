@@ -62,6 +62,13 @@ def test_writing_to_numpy_parameters_leaves_the_program_alone(program):
     assert_close(outputs(program.to("numpy")), before)
 
 
+def test_apply_takes_a_container_of_vineas_arrays(program):
+    run = program.to("numpy", trainable=True)
+    params = vn.Container(run.params).map(vn.asarray)
+    params.heat += 1
+    assert_close(vn.to_numpy(run.apply(params, IDS)), outputs(run) * np.e)
+
+
 def test_a_frozen_parameter_can_be_thawed(program):
     source, run = tagger().requires_grad_(), program.to("torch", trainable=True).requires_grad_()
     wanted, found = [gradients(model, "torch", loss_on("torch"))[1] for model in (source, run)]

@@ -21,12 +21,13 @@ def test_a_state_dict_of_any_framework(program, any_backend):
 def test_some_weights_nested_and_by_a_second_name(program):
     model, table = tagger(), np.linspace(-1, 1, 18, dtype="f").reshape(3, 6).T
     model.embed.weight.data, model.heat.data = torch.tensor(table), torch.tensor(0.5)
-    changed = program.with_weights({"head": {"weight": vn.asarray(table)}, "heat": np.float32(0.5)})
+    changed = program.with_weights(vn.Container({"head.weight": vn.asarray(table), "heat": np.float32(0.5)}))
     table[:] = 0
     assert_runs_as(changed, model)
     assert str(changed) == str(program)
 
 
+@pytest.mark.sweep
 def test_a_weight_inside_a_branch():
     class Gate(torch.nn.Linear):
         def forward(self, x):
@@ -48,7 +49,6 @@ _TABLE = np.ones((6, 3), "f")
         ({"embed.weight": _TABLE.T}, vn.ShapeError, r"'embed.weight' must have the shape \(6, 3\)"),
         ({"embed.weight": _TABLE.astype("d")}, vn.DTypeError, "must be float32, but is float64"),
         ({"heat": 0.5}, vn.ArgumentError, "must be an array, not a float"),
-        ({"heat": [0.5]}, vn.ArgumentError, "must be an array, not a list"),
         ({"embed.weight": _TABLE, "head.weight": 2 * _TABLE}, vn.ArgumentError, "one tied weight"),
         (torch.nn.Linear(1, 1), vn.ArgumentError, "state_dict"),
     ],

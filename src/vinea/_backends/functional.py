@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from vinea._core.backend import Runnable
-from vinea._core.wrapper import unwrap
+from vinea._core.nest import by_path
 from vinea.errors import InputError
 
 
@@ -34,18 +34,22 @@ class FunctionalModel:
         if not isinstance(params, Mapping):
             raise InputError(f"params must be a mapping like `.params`, not a {type(params).__name__}")
         if params.keys() != self._names:
-            missing, extra = sorted(self._names - params.keys()), sorted(params.keys() - self._names, key=str)
+            params = by_path(params)  # A Container nests dotted names.
+        if params.keys() != self._names:
+            missing, extra = sorted(self._names - params.keys()), sorted(params.keys() - self._names)
             raise InputError(f"params must have the names of `.params`; missing: {missing}, unknown: {extra}")
         weights = []
         for name, original in self._runnable.weights.items():
             array = params.get(name, original)
-            weights.append(array if array is original else _checked(name, unwrap(array), original))
+            weights.append(array if array is original else _checked(name, array, original))
         return weights
 
 
 def _checked(name: str, array: Any, original: Any) -> Any:
     is_array = hasattr(array, "shape") and hasattr(array, "dtype")
-    if not is_array or array.shape != original.shape or array.dtype != original.dtype:
+    # A vn.Array has Vinea's dtype, which has the same name.
+    has_dtype = is_array and (array.dtype is original.dtype or str(array.dtype) == str(original.dtype))
+    if not has_dtype or array.shape != original.shape:
         found = f"{array.dtype}{list(array.shape)}" if is_array else f"a {type(array).__name__}"
         raise InputError(f"params[{name!r}] must be {original.dtype}{list(original.shape)}, but is {found}")
     return array

@@ -2,13 +2,14 @@
 
 import dataclasses
 import difflib
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 import numpy as np
 
 from vinea._core.backend import Backend, NumpyArray
 from vinea._core.dtypes import TO_NUMPY, DType
+from vinea._core.nest import by_path
 from vinea._core.registry import backend_of
 from vinea._core.spec import show_shape
 from vinea._core.wrapper import unwrap
@@ -16,7 +17,6 @@ from vinea._graph.graph import Constant, Value
 from vinea._graph.rewriting import substituted
 from vinea._program.contents import Contents
 from vinea._program.lowered import lowered_of
-from vinea._program.templates import join
 from vinea.errors import ArgumentError, DTypeError, ShapeError
 
 _MOST_SHOWN = 5
@@ -26,10 +26,10 @@ def with_weights(contents: Contents, weights: Any) -> Contents:
     """Return the same program with copies of `weights`, a lowered model or a mapping by name."""
     by_name = {name: constant for constant in contents.constants() for name in constant.names}
     given = _named_arrays(weights)
-    if unknown := [name for name, _ in given if name not in by_name]:
+    if unknown := [name for name in given if name not in by_name]:
         raise _unknown_names(unknown, list(by_name))
     found: dict[Constant, tuple[str, NumpyArray]] = {}
-    for name, value in given:
+    for name, value in given.items():
         array = _snapshot(name, value, by_name[name])
         first, earlier = found.setdefault(by_name[name], (name, array))
         if earlier is not array and earlier.tobytes() != array.tobytes():
@@ -44,9 +44,9 @@ def with_weights(contents: Contents, weights: Any) -> Contents:
     )
 
 
-def _named_arrays(weights: Any) -> list[tuple[str, Any]]:
+def _named_arrays(weights: Any) -> dict[str, Any]:
     if isinstance(weights, Mapping):
-        return list(_flattened(weights))
+        return by_path(weights)
     lowered = lowered_of(weights)
     if lowered is None or not hasattr(weights, "_vinea_weights"):
         raise ArgumentError(
@@ -58,15 +58,7 @@ def _named_arrays(weights: Any) -> list[tuple[str, Any]]:
             "this model's weights are folded, and no longer the source's; lower it with trainable=True"
         )
     held = weights._vinea_weights()
-    return [(name, held[name]) for name in lowered.state]
-
-
-def _flattened(weights: Mapping[Any, Any], path: str = "") -> Iterator[tuple[str, Any]]:
-    for key, value in weights.items():
-        if isinstance(value, Mapping):
-            yield from _flattened(value, join(path, key))
-        else:
-            yield join(path, key), value
+    return {name: held[name] for name in lowered.state}
 
 
 def _snapshot(name: str, value: Any, constant: Constant) -> NumpyArray:
