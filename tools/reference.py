@@ -3,7 +3,7 @@
 import inspect
 import re
 import textwrap
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from types import ModuleType
 from typing import Any
@@ -32,12 +32,22 @@ def _page(module: ModuleType) -> Iterator[str]:
     yield "<!-- Generated from the docstrings by `make docs`. -->"
     yield from _paragraphs(module)
     yield "Examples assume `import vinea as vn` and `import numpy as np`."
-    yield " · ".join(f"[{name}](#{name.lower()})" for name in documented)
+    yield " · ".join(
+        f"[{name}](#{anchor})" for name, anchor in zip(documented, _anchors(documented), strict=True)
+    )
     if constants:
         yield "Constants: " + ", ".join(f"`{name}`" for name in constants) + "."
     for name, item in documented.items():
         yield f"## {name}" if not name.startswith("_") else f"## `{name}`"
         yield from _entry(name, item)
+
+
+def _anchors(names: Iterable[str]) -> Iterator[str]:
+    """Yield each heading's anchor. A layer and its function may differ in case alone, and the second gets a number."""
+    seen: set[str] = set()
+    for name in map(str.lower, names):
+        yield f"{name}-1" if name in seen else name
+        seen.add(name)
 
 
 def _entry(name: str, item: Any) -> Iterator[str]:
@@ -47,13 +57,22 @@ def _entry(name: str, item: Any) -> Iterator[str]:
         return
     if issubclass(item, Exception):
         yield "Derives from " + ", ".join(f"`{base.__name__}`" for base in item.__bases__) + "."
-    elif item in (vinea.Dim, vinea.Spec, vinea.testing.Worker):
+    elif item in (vinea.Dim, vinea.Spec, vinea.testing.Worker) or _is_made_by_users(item):
         yield f"`{name}{_signature(item)}`"
     yield from _paragraphs(item)
     for key, member in inspect.getmembers(item, lambda m: inspect.isfunction(m) or isinstance(m, property)):
-        if not key.startswith("_") and member.__doc__:
+        if not key.startswith("_") and member.__doc__ and not _is_described_by_a_base(item, key):
             yield f"**`{name}.{key}{'' if isinstance(member, property) else _signature(member)}`**"
             yield from _paragraphs(member)
+
+
+def _is_made_by_users(item: type) -> bool:
+    return any(item is getattr(module, item.__name__, None) for module in (vinea.nn, vinea.optim))
+
+
+def _is_described_by_a_base(item: type, key: str) -> bool:
+    bases = [base for base in (vinea.Array, vinea.nn.Module) if base in item.__mro__[1:]]
+    return any(getattr(base, key, None) is getattr(item, key) for base in bases)
 
 
 def _signature(function: Any) -> str:

@@ -82,5 +82,6 @@ def test_the_first_argument_has_pytorchs_keyword():
     firsts = {
         next(iter(inspect.signature(getattr(vn.nn, name)).parameters))
         for name in set(vn.nn.__all__) - {"tanh"}
+        if name.islower()
     }
     assert firsts == {"input", "input1", "query", "theta", "x1"}

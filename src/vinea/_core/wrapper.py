@@ -69,8 +69,8 @@ def register_array_class(array_class: type[Wrapper]) -> None:
     _array_class = array_class
 
 
-def wrap(payload: Any) -> Any:
-    return _array_class(payload)
+def wrap(payload: Any, view: View | None = None) -> Any:
+    return _array_class(payload, view)
 
 
 def unwrap(value: Any) -> Any:

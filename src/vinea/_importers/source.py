@@ -12,6 +12,7 @@ from vinea._core.nest import map_nest
 from vinea._core.registry import backend_of, get_backend
 from vinea._core.wrapper import unwrap, wrap
 from vinea._graph.graph import Constant, Location
+from vinea._modules.module import Module
 from vinea._ops.conversion import to_numpy
 from vinea._ops.portable import use_backend
 from vinea._shapes import Size
@@ -155,6 +156,10 @@ def source_for(
 
         found: Source = TorchSource(model, args, kwargs)
         return found
+    if isinstance(model, Module):
+        from vinea._importers.modules import ModuleSource
+
+        return ModuleSource(model)
     if not callable(model):
         raise ArgumentError(
             f"the model must be a function or a torch.nn.Module, or a .pt2 file's path, not {type(model).__name__}"

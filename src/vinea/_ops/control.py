@@ -6,6 +6,7 @@ from typing import Any
 from vinea._core import dtypes
 from vinea._core.backend import Framework, SymbolicBackend
 from vinea._core.dispatch import adopt
+from vinea._core.local import CONTROL_DEPTH
 from vinea._core.nest import leaves, map_nest
 from vinea._core.op import op_of
 from vinea._core.parameters import as_size
@@ -121,7 +122,7 @@ def scan(
 
     def flat_step(*values: Any) -> tuple[Any, ...]:
         carry = values[: len(start)]
-        result = step(_unflatten(nest, carry), _unflatten(x_nest, values[len(start) :]))
+        result = _call(step, (_unflatten(nest, carry), _unflatten(x_nest, values[len(start) :])))
         if not isinstance(result, (tuple, list)) or len(result) != 2:
             raise ArgumentError("the step of scan must return a pair: the next carry, and a result or None")
         y_nests.append(_skeleton(result[1]))
@@ -198,7 +199,8 @@ def _is_decided(condition: SymBool) -> bool:
 
 
 def _call(function: Callable[..., Any], arguments: Any) -> Any:
-    return function(*arguments) if isinstance(arguments, (tuple, list)) else function(arguments)
+    with CONTROL_DEPTH.holding(CONTROL_DEPTH.get() + 1):
+        return function(*arguments) if isinstance(arguments, (tuple, list)) else function(arguments)
 
 
 def _boolean(value: Any) -> Any:

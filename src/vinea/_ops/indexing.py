@@ -53,7 +53,7 @@ def get_item(x: Any, index: Any) -> Any:
     def write(whole: Any, part: Any) -> Any:
         return _write(_in_scope(whole, scope), plan, wrap(part), "set").native
 
-    return type(x)(result.native, View(x, read, write))
+    return wrap(result.native, View(x, read, write))
 
 
 def updated(x: Any, index: Any, value: Any, mode: str) -> Any:

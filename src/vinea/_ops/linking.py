@@ -20,7 +20,7 @@ def linked(x: Any, read: Callable[[Any], Any], write: Callable[[Any, Any], Any])
     view = View(
         x, lambda whole: read(wrap(whole)).native, lambda whole, part: write(wrap(whole), wrap(part)).native
     )
-    return type(x)(read(x).native, view)
+    return wrap(read(x).native, view)
 
 
 def permuted_view(x: Any, axes: Any) -> Any:
@@ -71,7 +71,7 @@ def reshaped_view(x: Any, shape: Any, *, flattens: bool = False) -> Any:
 
     view = _Reshape(x, read, write)
     view.is_view = is_view
-    return type(x)(result.native, view)
+    return wrap(result.native, view)
 
 
 class _Reshape(View):

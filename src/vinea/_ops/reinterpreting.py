@@ -22,7 +22,7 @@ from vinea._core.parameters import ArrayT, DTypeLike, Length, Shape, as_shape
 from vinea._core.registry import backend_of
 from vinea._core.samples import Given, Random, Sample, Tested
 from vinea._core.spec import Spec, show_shape
-from vinea._core.wrapper import View, Wrapper, unwrap
+from vinea._core.wrapper import View, Wrapper, unwrap, wrap
 from vinea._ops import casting
 from vinea._ops.creation import full, indices_up_to
 from vinea._ops.gathering import gather
@@ -176,4 +176,4 @@ def _view(
         raise BackendError(f"{name}: copy=False, but the layout of {spec} needs a copy; leave copy as None")
     if not isinstance(x, Wrapper):
         return result
-    return type(x)(result.native, View(x, lambda whole: entry(whole, *args), lambda _, part: inverse(part)))
+    return wrap(result.native, View(x, lambda whole: entry(whole, *args), lambda _, part: inverse(part)))

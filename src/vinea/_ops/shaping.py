@@ -8,7 +8,7 @@ from vinea._core.dtypes import ALL
 from vinea._core.parameters import ArrayT, Axes, Axis, Scalar, Shape, as_axes, as_shape
 from vinea._core.samples import Random, Sample
 from vinea._core.spec import Spec, product, show_shape
-from vinea._core.wrapper import View, Wrapper
+from vinea._core.wrapper import View, Wrapper, wrap
 from vinea._ops import casting
 from vinea._ops.rules import replaced, require_broadcast, require_rank, require_sizes
 from vinea._shapes import Size, require, same_size
@@ -70,7 +70,7 @@ def reshape(x: ArrayT, /, shape: Shape, *, copy: bool | None = None, out: Any = 
         view = View(
             x, lambda whole: reshaped(whole, shape), lambda whole, part: reshaped(part, tuple(whole.shape))
         )
-        return type(x)(result.native, view)
+        return wrap(result.native, view)
     return result
 
 

@@ -53,8 +53,8 @@ def export(
     """Trace a model into a `Program` that runs on any backend.
 
     Args:
-        model: A function written with Vinea, a `torch.nn.Module`, an `ExportedProgram`, or the path
-            of a `.pt2` file. Loading that may run pickle, so it must be one that you trust.
+        model: A function written with Vinea, a `vn.nn.Module`, a `torch.nn.Module`, an `ExportedProgram`, or
+            the path of a `.pt2` file. Loading that may run pickle, so it must be one that you trust.
         args: Example positional arguments. A `vn.Spec` may stand for an array. Numbers, strings and
             None are fixed at these values.
         kwargs: Example keyword arguments.

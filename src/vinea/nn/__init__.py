@@ -1,8 +1,70 @@
-"""Neural-network functions, with the names, argument order and defaults of `torch.nn.functional`.
+"""Neural-network functions and layers, with the names, argument order and defaults of `torch.nn`.
 
 `dim` is called `axis`. In formulas and error messages, `x` is the first argument, `input`.
 """
 
+from vinea._modules.activations import CELU as CELU
+from vinea._modules.activations import ELU as ELU
+from vinea._modules.activations import GELU as GELU
+from vinea._modules.activations import GLU as GLU
+from vinea._modules.activations import SELU as SELU
+from vinea._modules.activations import Hardsigmoid as Hardsigmoid
+from vinea._modules.activations import Hardswish as Hardswish
+from vinea._modules.activations import Hardtanh as Hardtanh
+from vinea._modules.activations import LeakyReLU as LeakyReLU
+from vinea._modules.activations import LogSigmoid as LogSigmoid
+from vinea._modules.activations import LogSoftmax as LogSoftmax
+from vinea._modules.activations import Mish as Mish
+from vinea._modules.activations import PReLU as PReLU
+from vinea._modules.activations import ReLU as ReLU
+from vinea._modules.activations import ReLU6 as ReLU6
+from vinea._modules.activations import Sigmoid as Sigmoid
+from vinea._modules.activations import SiLU as SiLU
+from vinea._modules.activations import Softmax as Softmax
+from vinea._modules.activations import Softplus as Softplus
+from vinea._modules.activations import Softsign as Softsign
+from vinea._modules.activations import Tanh as Tanh
+from vinea._modules.attention import MultiheadAttention as MultiheadAttention
+from vinea._modules.basic import Dropout as Dropout
+from vinea._modules.basic import Dropout1d as Dropout1d
+from vinea._modules.basic import Dropout2d as Dropout2d
+from vinea._modules.basic import Dropout3d as Dropout3d
+from vinea._modules.basic import Embedding as Embedding
+from vinea._modules.basic import Flatten as Flatten
+from vinea._modules.basic import Identity as Identity
+from vinea._modules.basic import Linear as Linear
+from vinea._modules.basic import Sequential as Sequential
+from vinea._modules.convolutions import Conv1d as Conv1d
+from vinea._modules.convolutions import Conv2d as Conv2d
+from vinea._modules.convolutions import Conv3d as Conv3d
+from vinea._modules.convolutions import ConvTranspose1d as ConvTranspose1d
+from vinea._modules.convolutions import ConvTranspose2d as ConvTranspose2d
+from vinea._modules.convolutions import ConvTranspose3d as ConvTranspose3d
+from vinea._modules.module import Module as Module
+from vinea._modules.norms import BatchNorm1d as BatchNorm1d
+from vinea._modules.norms import BatchNorm2d as BatchNorm2d
+from vinea._modules.norms import BatchNorm3d as BatchNorm3d
+from vinea._modules.norms import GroupNorm as GroupNorm
+from vinea._modules.norms import InstanceNorm1d as InstanceNorm1d
+from vinea._modules.norms import InstanceNorm2d as InstanceNorm2d
+from vinea._modules.norms import InstanceNorm3d as InstanceNorm3d
+from vinea._modules.norms import LayerNorm as LayerNorm
+from vinea._modules.norms import RMSNorm as RMSNorm
+from vinea._modules.pooling import AdaptiveAvgPool1d as AdaptiveAvgPool1d
+from vinea._modules.pooling import AdaptiveAvgPool2d as AdaptiveAvgPool2d
+from vinea._modules.pooling import AdaptiveAvgPool3d as AdaptiveAvgPool3d
+from vinea._modules.pooling import AdaptiveMaxPool1d as AdaptiveMaxPool1d
+from vinea._modules.pooling import AdaptiveMaxPool2d as AdaptiveMaxPool2d
+from vinea._modules.pooling import AdaptiveMaxPool3d as AdaptiveMaxPool3d
+from vinea._modules.pooling import AvgPool1d as AvgPool1d
+from vinea._modules.pooling import AvgPool2d as AvgPool2d
+from vinea._modules.pooling import AvgPool3d as AvgPool3d
+from vinea._modules.pooling import MaxPool1d as MaxPool1d
+from vinea._modules.pooling import MaxPool2d as MaxPool2d
+from vinea._modules.pooling import MaxPool3d as MaxPool3d
+from vinea._modules.recurrent import GRU as GRU
+from vinea._modules.recurrent import LSTM as LSTM
+from vinea._modules.weights import Parameter as Parameter
 from vinea._ops.nn.activations import celu as celu
 from vinea._ops.nn.activations import elu as elu
 from vinea._ops.nn.activations import gelu as gelu

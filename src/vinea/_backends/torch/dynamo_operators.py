@@ -40,9 +40,9 @@ _call_builtin = BuiltinVariable.call_function
 def _is_array(variable: Any) -> bool:
     # Realising a lazy variable would add guards to code that has nothing to do with Vinea.
     if issubclass(type(variable), LazyVariableTracker) and not variable.is_realized():
-        return variable.peek_type() is Array
+        return issubclass(variable.peek_type(), Array)
     variable = variable.unwrap()
-    return isinstance(variable, UserDefinedObjectVariable) and type(variable.value) is Array
+    return isinstance(variable, UserDefinedObjectVariable) and issubclass(type(variable.value), Array)
 
 
 def _call_function(self: Any, tx: Any, args: Any, kwargs: Any) -> Any:

@@ -1,0 +1,1 @@
+"""`vn.nn.Module` and the layers built on it."""
