@@ -8,6 +8,7 @@ from scipy import special, stats
 
 import vinea as vn
 from tests.ops.references import random as reference
+from tests.support.backends import BACKENDS, activated
 from vinea import random
 from vinea._core.routes import force_bodies
 
@@ -98,7 +99,7 @@ def saved(tmp_path_factory):
 
 
 @pytest.mark.optimized_xla
-@pytest.mark.parametrize("name", ["numpy", "torch", "jax", "tensorflow", "paddle"])
+@pytest.mark.parametrize("name", BACKENDS)
 def test_a_saved_program_draws_the_same_bits_at_another_size(saved, name):
     assert digests(saved.to(name)(KEY, ramp(1001, 33))) == PINNED
 
@@ -151,6 +152,12 @@ def test_rounding_never_reaches_the_upper_bound(dtype):
 def test_integers_are_exact_over_any_range(low, high, dtype):
     wanted = reference.random_integers(KEY, (300,), low, high, dtype)
     np.testing.assert_array_equal(random.integers(KEY, 300, low, high, dtype=dtype), wanted, strict=True)
+
+
+def test_jax_without_64_bits_refuses_integers_that_need_them():
+    program = vn.export(lambda key: random.integers(key, 9, 2**31 - 5, 2**31 + 5), (KEY,))
+    with activated("x32"), pytest.raises(vn.VineaError, match="JAX_ENABLE_X64"):
+        program.to("jax")(KEY)
 
 
 def test_integers_have_no_modulo_bias():
@@ -218,6 +225,7 @@ def test_attention_drops_its_weights():
         (lambda: random.normal(random.split(KEY)), vn.ShapeError, r"int32\[2, 2\]"),
         (lambda: random.normal(KEY, 2**33), vn.ShapeError, "draw in parts"),
         (lambda: random.integers(KEY, 3, 2.5), vn.DTypeError, "Python integers"),
+        (lambda: random.permutation(KEY, 2.5), vn.ArgumentError, "2.5 items"),
         (lambda: random.bernoulli(KEY, float("nan")), vn.ArgumentError, "not nan"),
         (lambda: vn.nn.dropout(ramp(2, 2)), vn.ArgumentError, "pass key="),
         (lambda: vn.nn.dropout(ramp(2, 2), -0.1, False), vn.ArgumentError, "from 0 to 1"),

@@ -99,7 +99,7 @@ class MultiheadAttention(Module):
         for name, x in (("key", key), ("value", value)):
             require_rank(name, x, query.ndim, query.ndim)
         queries, keys, values = (self._projected(x, part) for part, x in enumerate((query, key, value)))
-        batch, length, count = *queries.shape[:2], keys.shape[1]
+        batch, length, count = queries.shape[0], queries.shape[1], keys.shape[1]
         require(
             (keys.shape[0] == batch) & (values.shape[0] == batch),
             lambda: f"query, key and value have batches of {batch}, {keys.shape[0]} and {values.shape[0]}",

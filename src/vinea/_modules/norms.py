@@ -112,7 +112,7 @@ class _RunningNorm(_Affine):
         self._create(make, shape, affine, bias)
         self.running_mean = make.full(shape, 0, Statistic) if track_running_stats else None
         self.running_var = make.full(shape, 1, Statistic) if track_running_stats else None
-        self.num_batches_tracked = make.full((), 0, Statistic, int64) if track_running_stats else None
+        self.num_batches_tracked: Any = make.full((), 0, Statistic, int64) if track_running_stats else None
 
     def _is_updated_by(self, x: Any) -> bool:
         return (

@@ -72,7 +72,7 @@ def dropout3d(input: ArrayT, p: float = 0.5, training: bool = True, *, key: Arra
     return _channels_dropped(input, p, training, key, 3)
 
 
-# A function in front of the op, whose parameters saved programs have fixed.
+# In front of the op, so that its kernels and its gradient rule never meet a random key.
 @fronts(attention.scaled_dot_product_attention)
 def scaled_dot_product_attention(
     query: ArrayT,

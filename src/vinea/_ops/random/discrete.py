@@ -3,12 +3,13 @@
 from typing import Any
 
 from vinea._core.declare import fronts, op
-from vinea._core.dtypes import ALL, INTEGRAL, REAL_FLOATING, float32, int32, int64
+from vinea._core.dtypes import ALL, INTEGRAL, REAL_FLOATING, as_dtype, float32, int32, int64
 from vinea._core.parameters import AnyArray, ArrayT, Axis, ComputeDType, Scalar, Shape, as_axis
 from vinea._core.registry import creation_backend
 from vinea._core.samples import Given, Random, Sample, Tested
 from vinea._core.scalars import fit_scalar, scalar_dtype
 from vinea._ops import reductions
+from vinea._ops.arithmetic import minimum
 from vinea._ops.casting import cast
 from vinea._ops.checks import refuse_where
 from vinea._ops.comparison import isfinite
@@ -52,12 +53,14 @@ def integers(
     if scalar_dtype(low) is not int64 or scalar_dtype(high) is not int64:
         raise DTypeError(f"low and high must be Python integers, not {low!r} and {high!r}")
     require(low < high, lambda: f"there are no integers from {low} up to {high}", ArgumentError)
-    stored, span = creation_backend().narrow(dtype), high - low
+    stored, span = creation_backend().narrow(as_dtype(dtype)), high - low
     for bound in (low, high - 1):
         fit_scalar(bound, stored)
     working = int64 if isinstance(span, int) and span > 2**31 and stored.bits == 64 else int32
     sizes: Any = shape
-    return cast(_scaled(words(key, (*sizes, 4)), span, working), dtype) + low
+    drawn = cast(_scaled(words(key, (*sizes, 4)), span, working), dtype) + low
+    # It changes nothing, but a program that runs on 32-bit JAX refuses the constant instead of wrapping.
+    return minimum(drawn, high - 1) if isinstance(high, int) and high > 2**31 else drawn
 
 
 def _scaled(drawn: ArrayT, span: Any, dtype: Any) -> ArrayT:
@@ -142,4 +145,7 @@ def permutation(key: ArrayT, x: Any, axis: int = 0) -> ArrayT:
     [2, 3, 0, 4, 1]
     """
     require_key(key)
-    return shuffled(x if scalar_dtype(x) is None else indices_up_to(x), key, axis)
+    if scalar_dtype(x) is not None:
+        require(scalar_dtype(x) is int64 and x >= 0, lambda: f"cannot shuffle {x} items", ArgumentError)
+        x = indices_up_to(x)
+    return shuffled(x, key, axis)
