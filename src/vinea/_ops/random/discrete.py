@@ -81,7 +81,7 @@ def _scaled(drawn: ArrayT, span: Any, dtype: Any) -> ArrayT:
     name="random_bernoulli",
     dtypes=REAL_FLOATING,
     samples=[
-        Sample(KEY, Given([0, 0.25, 0.5, 0.75, 1]), (3, 5)),
+        Sample(KEY, Random((5,), 0.1, 0.9), (3, 5)),
         Sample(KEY, Given([0.5, 1.5])).raises(ArgumentError),
     ],
 )
