@@ -10,6 +10,12 @@ from vinea import linalg as linalg
 from vinea import nn as nn
 from vinea import optim as optim
 from vinea import random as random
+from vinea._autodiff.custom import custom_vjp as custom_vjp
+from vinea._autodiff.transforms import grad as grad
+from vinea._autodiff.transforms import jacobian as jacobian
+from vinea._autodiff.transforms import jvp as jvp
+from vinea._autodiff.transforms import value_and_grad as value_and_grad
+from vinea._autodiff.transforms import vjp as vjp
 from vinea._backends import pytrees as _pytrees
 from vinea._core.dtypes import DType as DType
 from vinea._core.dtypes import bfloat16 as bfloat16
@@ -134,6 +140,7 @@ from vinea._ops.fourier.windows import hanning as hanning
 from vinea._ops.fourier.windows import kaiser as kaiser
 from vinea._ops.gathering import take as take
 from vinea._ops.gathering import take_along_axis as take_along_axis
+from vinea._ops.gradients import stop_gradient as stop_gradient
 from vinea._ops.grids import eye as eye
 from vinea._ops.grids import linspace as linspace
 from vinea._ops.grids import meshgrid as meshgrid

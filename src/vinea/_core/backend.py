@@ -43,6 +43,21 @@ class Backend(ABC):
     most_axes = 64
     #: Whether bodies may compute in float64 unasked. JAX may have it off, and a trace may run on JAX.
     always_has_float64 = False
+    #: Whether its arrays are those of `base`, as `vn.grad` follows them.
+    tracks = False
+
+    @property
+    def base(self) -> "Backend":
+        """The backend that computes for this one."""
+        return self
+
+    def untracked(self, x: Any) -> Any:
+        """Return the array of `base` that `x` is."""
+        return x
+
+    def capture(self, x: Any, owner: "Backend") -> Any:
+        """Return an array of another backend as one of this."""
+        return self.from_numpy(owner.to_numpy(x))
 
     def is_plain(self, x: Any) -> bool:
         """Whether kernels take `x` as it is. If not, `from_numpy` converts it."""

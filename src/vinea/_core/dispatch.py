@@ -19,6 +19,7 @@ from vinea._core.routes import Route
 from vinea._core.scalars import fit_scalar, result_dtype, scalar_dtype
 from vinea._core.scope import compiling, current_scope
 from vinea._core.spec import show_shape, show_type
+from vinea._core.tracking import current
 from vinea._core.wrapper import Wrapper, unwrap, wrap
 from vinea._shapes import SymBool, SymFloat, SymInt
 from vinea.errors import BackendError, ConstraintError, DTypeError, ShapeError, VineaError
@@ -70,13 +71,16 @@ def explain_failure(error: Exception, op: Op, args: Sequence[Any]) -> None:
 
 def adopt(value: Any, backend: Backend, like: Any) -> Any:
     """Bring a NumPy array to `backend`, or any array into a trace. Scalars stay as they are."""
+    if backend.tracks:
+        backend, like = backend.base, backend.untracked(like)
+    value = current(value)
     owner = backend_of(value)
     if isinstance(value, (np.ndarray, np.generic)) and owner is not None:
         device = None if like is None else backend.creation_device(like)
         return backend.from_numpy(native_order(value), device)
-    if owner is None or owner is backend:
+    if owner is None or owner is backend or (owner.tracks and owner.base is backend):
         return value
-    return backend.from_numpy(owner.to_numpy(value))
+    return backend.capture(value, owner)
 
 
 def native_order(value: Any) -> Any:
@@ -89,8 +93,12 @@ def common_backend(values: Sequence[Any]) -> Backend | None:
     """Return the backend that bare values are computed on together, or None if none is an array."""
     chosen: Backend | None = None
     clash = None
+    trackers = []
     for value in values:
         owner = backend_of(value)
+        if owner is not None and owner.tracks:
+            trackers.append(owner)
+            owner = owner.base
         if owner is None or owner is chosen:
             continue
         if chosen is None or owner.priority > chosen.priority:
@@ -102,6 +110,9 @@ def common_backend(values: Sequence[Any]) -> Backend | None:
             f"these are arrays of both {chosen.name} and {clash.name}; "
             f"move one with vn.to_backend(x, {chosen.name!r})"
         )
+    for tracker in trackers:
+        if tracker.base is chosen:
+            return tracker
     return chosen
 
 
@@ -114,7 +125,8 @@ def _tracing_backend(op: Op, args: Sequence[Any]) -> Backend | None:
     scope = current_scope()
     if scope is None or not isinstance(scope.backend, SymbolicBackend):
         return None
-    if isinstance(_common_backend(op, args), SymbolicBackend):
+    common = _common_backend(op, args)
+    if common is not None and isinstance(common.base, SymbolicBackend):
         return None
     symbolic = any([isinstance(leaf, (SymInt, SymBool, SymFloat)) for leaf in leaves(args)])
     return scope.backend if symbolic else None
@@ -168,6 +180,8 @@ def _is_foreign(value: Any, backend: Backend) -> bool:
     owner = backend_of(value)
     if owner is None:
         return False
+    if backend.tracks and owner is not backend:
+        backend = backend.base
     return owner is not backend or not backend.is_plain(value)
 
 
@@ -266,6 +280,7 @@ def _normalize(op: Op, args: list[Any], dtype: DType, backend: Backend) -> None:
 
 def creation_device(backend: Backend, device: str | None) -> str | None:
     """Return the device to create on: the one asked for, else the scope's. A trace has none."""
+    backend = backend.base if backend.tracks else backend
     if not isinstance(backend, Framework):
         return None
     if device is not None:
@@ -294,7 +309,7 @@ def _fit_out(value: Any, target: Any) -> Any:
     backend = common_backend([value, target])
     owner = backend_of(target)
     assert backend is not None and owner is not None
-    if isinstance(backend, Framework) and backend is not owner:
+    if isinstance(backend.base, Framework) and backend.base is not owner.base:
         raise BackendError(
             f"the result is on {backend.name} but out is on {owner.name}; move it with vn.to_backend"
         )

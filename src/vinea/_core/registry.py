@@ -86,7 +86,7 @@ def _built_in(name: str) -> Framework:
     return backend
 
 
-def register_symbolic(array_class: type, backend: SymbolicBackend) -> None:
+def register_array_type(array_class: type, backend: Backend) -> None:
     _BY_TYPE[array_class] = backend
 
 

@@ -12,9 +12,10 @@ from vinea._core.kernel import Kernel
 from vinea._core.limits import judged_by
 from vinea._core.op import Op, map_operand, map_results
 from vinea._core.region import Region
-from vinea._core.registry import register_symbolic
+from vinea._core.registry import register_array_type
 from vinea._core.scope import ACTIVE_TRACES, Scope, compiling
 from vinea._core.spec import Spec, UnknownSize
+from vinea._core.tracking import Tracker
 from vinea._core.wrapper import unwrap, wrap
 from vinea._shapes import ShapeEnv, current_env, proved
 from vinea.errors import ConstraintError, DTypeError, TracingError, UnsupportedError, VineaError
@@ -61,7 +62,7 @@ def routed_by(router: Router | None) -> Iterator[None]:
 
 def route(op: Op, dtype: DType, backend: Backend) -> Route:
     """Return the function that computes `op` for operands promoted to `dtype` and canonical attributes."""
-    if isinstance(backend, SymbolicBackend):
+    if isinstance(backend, (SymbolicBackend, Tracker)):
         return lambda *args: backend.apply(op, args)
     assert isinstance(backend, Framework)
     router = None if compiling() else _ROUTER.get()
@@ -252,12 +253,15 @@ class _AbstractBackend(SymbolicBackend):
     def from_numpy(self, array: NumpyArray, device: str | None = None, *, copy: bool | None = None) -> Spec:
         return Spec(array.shape, array.dtype)
 
+    def capture(self, x: Any, owner: Backend) -> Spec:
+        return Spec(owner.shape_of(x), owner.dtype_of(x))
+
     def scalar(self, value: Any, dtype: DType, like: Any) -> Spec:
         return Spec((), dtype)
 
 
 ABSTRACT = _AbstractBackend()
-register_symbolic(Spec, ABSTRACT)
+register_array_type(Spec, ABSTRACT)
 
 
 def _explaining(op: Op, kernel: Kernel, backend: Framework) -> Route:

@@ -20,8 +20,8 @@ class Scope:
     """A context manager that makes creation follow `backend`, on the device of the array `like`."""
 
     def __init__(self, backend: "Backend", like: Any = None, device: str | None = None) -> None:
-        self.backend = backend
-        self.like = like
+        self.backend = backend.base if backend.tracks else backend
+        self.like = backend.untracked(like) if backend.tracks else like
         self.device = device
         self._outer: Any = None
 

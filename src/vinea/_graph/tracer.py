@@ -17,7 +17,7 @@ from vinea._core.dtypes import DType, DTypes
 from vinea._core.limits import Limit, judged_by
 from vinea._core.op import Op, map_results
 from vinea._core.parameters import as_plain
-from vinea._core.registry import register_symbolic
+from vinea._core.registry import register_array_type
 from vinea._core.scope import ACTIVE_TRACES, Scope
 from vinea._core.spec import Spec, show_type
 from vinea._core.wrapper import Wrapper, unwrap
@@ -42,6 +42,7 @@ class Builder:
 
     Attributes:
         location: Given to new nodes. If None, they get the line of the user's code that is running.
+        capture: Gives the value that stands for a framework's array. If None, that is a constant.
         source_line: With `location`, an importer's fuller word for errors: `path:12: code`.
     """
 
@@ -50,6 +51,7 @@ class Builder:
         self.parent = parent
         self.policy: Policy | None = policy
         self.location: Location | None = parent.location if parent else None
+        self.capture: Callable[[Any], Value] | None = parent.capture if parent else None
         self.source_line: str | None = None
         self._visible: set[Graph | None] = {self.graph, *(parent._visible if parent else [None])}
         self._calls: dict[Any, Any] = dict(parent._calls) if parent else {}
@@ -141,6 +143,10 @@ class _Tracer(SymbolicBackend):
     def from_numpy(self, array: NumpyArray, device: str | None = None, *, copy: bool | None = None) -> Value:
         return current_builder().constant(array)
 
+    def capture(self, x: Any, owner: Backend) -> Any:
+        capture = current_builder().capture
+        return super().capture(x, owner) if capture is None else capture(x)
+
     def scalar(self, value: Any, dtype: DType, like: Any) -> Any:
         if isinstance(value, Symbolic):
             with Scope(self):
@@ -149,8 +155,8 @@ class _Tracer(SymbolicBackend):
 
 
 TRACER = _Tracer()
-register_symbolic(Value, TRACER)
-register_symbolic(Constant, TRACER)
+register_array_type(Value, TRACER)
+register_array_type(Constant, TRACER)
 
 
 def current_builder() -> Builder:

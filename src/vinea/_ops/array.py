@@ -1,5 +1,6 @@
 """`vn.Array`: the standard's array object, over any framework's array or a traced value."""
 
+import warnings
 from collections.abc import Iterator
 from types import ModuleType
 from typing import Any
@@ -12,6 +13,7 @@ from vinea._core.dtypes import DType
 from vinea._core.entry import unconverted
 from vinea._core.registry import backend_of, get_backend
 from vinea._core.spec import product, show_shape
+from vinea._core.tracking import is_tracked, leaves_the_tape, untracked
 from vinea._core.wrapper import View, register_array_class
 from vinea._ops import casting, dlpack
 from vinea._ops.indexing import get_item, updated
@@ -98,7 +100,7 @@ class Array(Methods):
     def __array_namespace__(self, /, *, api_version: str | None = None) -> ModuleType:
         from vinea._namespaces import namespace_of
 
-        return namespace_of(self._backend, api_version)
+        return namespace_of(self._backend.base, api_version)
 
     def __getitem__(self, index: Any, /) -> Any:
         return get_item(self, index)
@@ -125,10 +127,10 @@ class Array(Methods):
         return int(self._only("an int"))
 
     def __float__(self) -> float:
-        return float(self._only("a float"))
+        return float(self._number("a float"))
 
     def __complex__(self) -> complex:
-        return complex(self._only("a complex number"))
+        return complex(self._number("a complex number"))
 
     def __round__(self, digits: int | None = None) -> Any:
         return round(self._only("a whole number")) if digits is None else self.round(digits)
@@ -168,6 +170,8 @@ class Array(Methods):
 
     def __getstate__(self) -> dict[str, Any]:
         # Not every framework pickles every dtype, and NumPy does.
+        if is_tracked(self.native):
+            raise leaves_the_tape()
         return {"values": self._numpy("values to pickle"), "backend": self.backend, "device": self.device}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
@@ -185,10 +189,12 @@ class Array(Methods):
         dl_device: tuple[Any, int] | None = None,
         copy: bool | None = None,
     ) -> Any:
-        return dlpack.export(self.native, self._backend, stream, max_version, dl_device, copy)
+        if is_tracked(self.native):
+            raise leaves_the_tape()
+        return dlpack.export(untracked(self.native), self._backend.base, stream, max_version, dl_device, copy)
 
     def __dlpack_device__(self, /) -> tuple[int, int]:
-        return dlpack.device_of(self.native, self._backend)
+        return dlpack.device_of(untracked(self.native), self._backend.base)
 
     def __tf_tracing_type__(self, context: Any) -> Any:
         return get_backend("tensorflow").tracing_type(self, context)  # type: ignore[attr-defined]
@@ -230,7 +236,18 @@ class Array(Methods):
     def _numpy(self, wanted: str) -> NumpyArray:
         if not self._backend.is_concrete(self.native):
             raise unreadable(wanted)
-        return self._backend.to_numpy(self.native)
+        return self._backend.to_numpy(untracked(self.native))
+
+    def _number(self, wanted: str) -> Any:
+        """Python converts without being asked, as in `math.sin(x)`, so a lost gradient is worth a warning."""
+        value = self._only(wanted)
+        if is_tracked(self.native):
+            warnings.warn(
+                "this array is being differentiated, and no gradient passes through a Python number; "
+                "if a constant is what you want, call item()",
+                stacklevel=3,
+            )
+        return value
 
     def _only(self, wanted: str) -> Any:
         values = self._numpy(wanted)

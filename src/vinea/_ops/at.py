@@ -74,5 +74,7 @@ class at:
         return self._like_input(updated(self._array(), self._index, value, mode))
 
     def _like_input(self, result: Any) -> Any:
-        is_bare = not isinstance(self._x, Wrapper) and result._backend.priority < 2
+        is_bare = (
+            not isinstance(self._x, Wrapper) and result._backend.priority < 2 and not result._backend.tracks
+        )
         return result.native if is_bare else wrap(result.native)

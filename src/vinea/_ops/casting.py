@@ -11,6 +11,7 @@ from vinea._core.entry import unconverted
 from vinea._core.parameters import ArrayT, DTypeLike, as_device
 from vinea._core.samples import Given, Random, Sample, Tested
 from vinea._core.spec import Spec
+from vinea._core.tracking import leaves_the_tape
 from vinea._core.wrapper import Wrapper, unwrap, wrap
 from vinea._ops.sampling import SPECIAL, unary
 from vinea.errors import DTypeError
@@ -83,6 +84,8 @@ def to_device(x: ArrayT, device: str, /) -> ArrayT:
     if backend is None:
         raise DTypeError(f"to_device needs an array, not {type(x).__name__}")
     device = as_device(device)
+    if backend.tracks and isinstance(backend.base, Framework) and device != backend.device_of(bare):
+        raise leaves_the_tape()
     if not isinstance(backend, Framework):
         return x
     moved = backend.to_device(adopt(bare, backend, None), backend.check_device(device))

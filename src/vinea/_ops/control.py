@@ -15,6 +15,7 @@ from vinea._core.registry import creation_backend
 from vinea._core.routes import ABSTRACT, DataDependent, DryRun
 from vinea._core.scalars import scalar_dtype
 from vinea._core.spec import Spec, show_type
+from vinea._core.tracking import recording_tapes
 from vinea._core.wrapper import Wrapper, unwrap, wrap
 from vinea._ops import control_nodes as nodes
 from vinea._ops.checks import refuse_where
@@ -23,7 +24,7 @@ from vinea._ops.portable import portable
 from vinea._ops.rules import require_rank
 from vinea._ops.shaping import with_shape
 from vinea._ops.slicing import flip
-from vinea._shapes import Condition, SymBool, current_env, proved, require, sym_not
+from vinea._shapes import SymBool, current_env, proved, require, sym_not
 from vinea.errors import ArgumentError, ConstraintError, DTypeError, InputError, ShapeError
 
 
@@ -40,26 +41,22 @@ def cond(pred: Any, if_true: Callable[..., Any], if_false: Callable[..., Any], o
     nests: list[Any] = []
 
     def flat(function: Callable[..., Any]) -> Callable[[], tuple[Any, ...]]:
-        def run() -> tuple[Any, ...]:
+        def branch() -> tuple[Any, ...]:
             # New wrappers, so that a branch that assigns to an operand does so whether or not it is traced.
             own = map_nest(lambda leaf: wrap(leaf.native) if isinstance(leaf, Wrapper) else leaf, operands)
             nests.append(_skeleton(result := _call(function, own)))
             _require_same_nest(nests[-1], nests[0], "the two branches return")
             return _flatten(result)
 
-        return run
+        return branch
 
     backend = creation_backend()
     if isinstance(pred, SymBool) and isinstance(backend, SymbolicBackend) and not _is_decided(pred):
-        regions = [
-            _region_given(pred, flat(if_true), backend),
-            _region_given(sym_not(pred), flat(if_false), backend),
-        ]
-        results = nodes.branch_on_sizes(pred, *regions)
+        results = run(nodes.branch_on_sizes, [pred, flat(if_true), flat(if_false)])
     elif isinstance(pred, (bool, SymBool)):
         results = flat(if_true if pred else if_false)()
     else:
-        results = _run(nodes.branch, [_predicate(pred)], [flat(if_true), flat(if_false)], [])
+        results = run(nodes.branch, [_predicate(pred), flat(if_true), flat(if_false)])
     return _unflatten(nests[0], results)
 
 
@@ -85,7 +82,7 @@ def while_loop(condition: Callable[..., Any], body: Callable[..., Any], carry: A
             result = (result,)
         return _next_carry(result, nest, values)
 
-    return _unflatten(nest, _run(nodes.loop, [start], [test, step], [_spec(value) for value in start]))
+    return _unflatten(nest, run(nodes.loop, [start, test, step]))
 
 
 @portable
@@ -130,15 +127,7 @@ def scan(
         return (*_next_carry(result[0], nest, carry), *_flatten(result[1]))
 
     columns = tuple([flip(column, axis=0) for column in columns]) if reverse else columns
-    specs = [_spec(value) for value in start] + [Spec(_spec(x).shape[1:], _spec(x).dtype) for x in columns]
-    backend = creation_backend()
-    function: Any = flat_step
-    rows: Any = None
-    if isinstance(backend, SymbolicBackend) or count == 0:
-        region = (backend.region if isinstance(backend, SymbolicBackend) else _never_run)(flat_step, specs)
-        rows = tuple([(spec.shape, backend.narrow(spec.dtype)) for spec in region.result_specs[len(start) :]])
-        function = region
-    results = _enter(nodes.scan_rows, [start, columns, count, rows, function])
+    results = run(nodes.scan_rows, [start, columns, count, None, flat_step])
     ys = [flip(y, axis=0) if reverse else y for y in results[len(start) :]]
     return _unflatten(nest, results[: len(start)]), _unflatten(y_nests[0], ys)
 
@@ -162,11 +151,35 @@ def check(condition: Any, message: str = "a vn.check failed") -> None:
         raise InputError(message)
 
 
-def _run(primitive: Any, operands: list[Any], functions: list[Any], specs: Sequence[Spec]) -> Any:
-    backend = creation_backend()
+def run(primitive: Any, args: Sequence[Any]) -> Any:
+    """Run a primitive of control flow on bare arrays, with a plain function for each region."""
+    tapes = recording_tapes()
+    return tapes[-1].control(primitive, args) if tapes else run_untracked(primitive, args)
+
+
+def run_untracked(primitive: Any, args: Sequence[Any]) -> Any:
+    """As `run`, where no tape tracks an operand or anything that the functions read."""
+    backend, args, op = creation_backend(), list(args), op_of(primitive)
+    specs = region_inputs(primitive, args)
     if isinstance(backend, SymbolicBackend):
-        functions = [backend.region(function, specs) for function in functions]
-    return _enter(primitive, [*operands, *functions])
+        places = [item.position for item in op.parameters if callable(args[item.position])]
+        for place, fact in zip(places, nodes.region_facts(op, args), strict=False):
+            with nodes.assuming(fact):
+                args[place] = backend.region(args[place], specs)
+    elif primitive is nodes.scan_rows and args[2] == 0:
+        args[-1] = _never_run(args[-1], specs)
+    if primitive is nodes.scan_rows and isinstance(args[-1], Region):
+        rows = args[-1].result_specs[len(args[0]) :]
+        args[3] = tuple([(spec.shape, backend.narrow(spec.dtype)) for spec in rows])
+    return _enter(primitive, args)
+
+
+def region_inputs(primitive: Any, args: Sequence[Any]) -> list[Spec]:
+    """Return the specs of the arguments that the primitive calls its functions with."""
+    if primitive not in (nodes.loop, nodes.scan_rows):
+        return []
+    columns = map(_spec, args[1] if primitive is nodes.scan_rows else ())
+    return [_spec(value) for value in args[0]] + [Spec(x.shape[1:], x.dtype) for x in columns]
 
 
 def _enter(primitive: Any, args: list[Any]) -> Any:
@@ -187,11 +200,6 @@ def _never_run(step: Callable[..., Any], specs: Sequence[Spec]) -> Region:
     if not all([isinstance(size, int) for spec in region.result_specs for size in spec.shape]):
         raise ShapeError("scan has no rows, and the shape that its step returns depends on their values")
     return region
-
-
-def _region_given(condition: Condition, function: Callable[[], Any], backend: SymbolicBackend) -> Any:
-    with nodes.assuming(condition):
-        return backend.region(function, [])
 
 
 def _is_decided(condition: SymBool) -> bool:

@@ -17,6 +17,7 @@ from vinea._core.parameters import ArrayT, DTypeLike, as_device
 from vinea._core.registry import backend_of, creation_backend, get_backend
 from vinea._core.scalars import RangeError, fit_scalar, result_dtype, scalar_dtype
 from vinea._core.scope import Scope
+from vinea._core.tracking import current, is_tracked, leaves_the_tape
 from vinea._core.tree import Tree, like_sequence
 from vinea._core.wrapper import Wrapper, unwrap, wrap
 from vinea._ops import casting
@@ -53,7 +54,7 @@ def asarray(
     """
     dtype = None if dtype is None else as_dtype(dtype)
     device = None if device is None else as_device(device)
-    bare = unwrap(obj)
+    bare = current(unwrap(obj))
     source = backend_of(bare)
     target = creation_backend(backend)
     if source is None:
@@ -64,8 +65,10 @@ def asarray(
             _refuse_copy(copy, "Python data has no memory that an array could share")
             return _from_python(bare, dtype, target, creation_device(target, device))
         bare, source = _from_foreign(bare), get_backend("numpy")
-    stays = isinstance(obj, Wrapper) or source.priority > 0
-    if isinstance(source, SymbolicBackend) or (stays and backend is None and isinstance(target, Framework)):
+    stays = isinstance(obj, Wrapper) or source.tracks or source.priority > 0
+    if isinstance(source.base, SymbolicBackend) or (
+        stays and backend is None and isinstance(target, Framework)
+    ):
         target = source
     if dtype is not None and source.dtype_of(bare) is not target.narrow(dtype):
         _refuse_copy(copy, f"converting {source.dtype_of(bare)} to {dtype} needs a copy")
@@ -88,7 +91,7 @@ def to_backend(x: Any, backend: str, /, *, copy: bool | None = None) -> Any:
     target = get_backend(backend)
 
     def move(leaf: Any) -> Any:
-        bare = unwrap(leaf)
+        bare = current(unwrap(leaf))
         source = backend_of(bare)
         if source is None:
             return leaf
@@ -100,7 +103,10 @@ def to_backend(x: Any, backend: str, /, *, copy: bool | None = None) -> Any:
 
 def to_numpy(x: Any, /) -> Any:
     """Return an array, or each array in a nest, as a NumPy array. It may share memory and be read-only."""
-    return map_nest(unwrap, to_backend(x, "numpy"))
+    moved = map_nest(unwrap, to_backend(x, "numpy"))
+    if any([is_tracked(leaf) for leaf in leaves(moved)]):
+        raise leaves_the_tape()
+    return moved
 
 
 def _of_each(convert: Callable[[Any], Any], item: Any) -> Any:
@@ -113,19 +119,21 @@ def _of_each(convert: Callable[[Any], Any], item: Any) -> Any:
 
 
 def _moved(bare: Any, source: Backend, target: Backend, device: str | None, copy: bool | None) -> Any:
-    if source is target and source.is_plain(bare):
+    if source.base is target.base and source.is_plain(bare):
         placed = (
             bare if device is None or device == source.device_of(bare) else casting.to_device(bare, device)
         )
         if placed is not bare:
             _refuse_copy(copy, f"moving to {device} needs a copy")
         return casting.copy(bare) if copy and placed is bare else placed
+    if source.tracks:
+        raise leaves_the_tape()
     if source.priority == 0 or source is target:
         return target.from_numpy(native_order(bare), creation_device(target, device), copy=copy)
     if isinstance(source, Framework) and isinstance(target, Framework):
         target.narrow(source.dtype_of(bare))
         return _moved(target.from_framework(bare, source, copy=copy), target, target, device, copy and None)
-    return target.from_numpy(source.to_numpy(bare))
+    return target.capture(bare, source)
 
 
 def _refuse_copy(copy: bool | None, reason: str) -> None:

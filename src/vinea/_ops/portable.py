@@ -13,6 +13,7 @@ from vinea._core.entry import unconverted
 from vinea._core.nest import leaves, map_nest
 from vinea._core.registry import backend_of, creation_backend, get_backend
 from vinea._core.scope import Scope, compiling
+from vinea._core.tracking import unwrap_untracked
 from vinea._core.wrapper import Wrapper, unwrap, wrap
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -58,7 +59,7 @@ def portable(function: Function) -> Function:
             )
         if isinstance(backend, SymbolicBackend) or any([isinstance(leaf, Wrapper) for leaf in found]):
             return results
-        return map_nest(unwrap, results)
+        return map_nest(unwrap_untracked, results)
 
     if not compiling():
         # Dynamo keeps its graphs, and its verdict on a frame that it gave up on, with the code object.

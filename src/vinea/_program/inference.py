@@ -9,7 +9,7 @@ from vinea._core.dtypes import DType
 from vinea._core.nest import leaves, map_nest
 from vinea._core.op import Op, map_results
 from vinea._core.region import Region
-from vinea._core.registry import backend_of, register_symbolic
+from vinea._core.registry import backend_of, register_array_type
 from vinea._core.scope import ACTIVE_TRACES, Scope
 from vinea._core.spec import Spec
 from vinea._core.wrapper import unwrap, wrap
@@ -88,7 +88,7 @@ class _LayoutBackend(SymbolicBackend):
 
 
 _LAYOUTS = _LayoutBackend()
-register_symbolic(_LaidOut, _LAYOUTS)
+register_array_type(_LaidOut, _LAYOUTS)
 
 
 def _as_spec(leaf: Any) -> Any:

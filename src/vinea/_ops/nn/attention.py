@@ -11,6 +11,7 @@ from vinea._core.spec import Spec
 from vinea._ops.casting import cast
 from vinea._ops.comparison import where
 from vinea._ops.creation import full, indices_up_to
+from vinea._ops.gradients import stop_gradient
 from vinea._ops.nn.softmax import peak
 from vinea._ops.reductions import sum
 from vinea._ops.rules import replaced, require_broadcast, require_rank
@@ -118,7 +119,7 @@ def _weigh(
     if is_causal:
         visible = along(indices_up_to(query.shape[-2]), 0, 2) >= indices_up_to(length)
         scores = where(visible, scores, -math.inf)
-    largest = peak(scores, scores.ndim - 1)
+    largest = peak(stop_gradient(scores), scores.ndim - 1)
     hidden = largest == -math.inf
     weights = exp(scores - where(hidden, 0, largest))
     return weights, where(hidden, 1, sum(weights, axis=-1, keepdims=True)), value

@@ -71,7 +71,7 @@ def embedding(
         shortened = cast(exact * (max_norm / (length + 1e-7)), rows.dtype)
         rows = where(length > max_norm, shortened + (rows - stop_gradient(rows)), rows)
     if padding_idx is not None:
-        rows = where(_is_padding(x, padding_idx, weight.shape[0]), stop_gradient(rows), rows)
+        rows = where(is_padding(x, padding_idx, weight.shape[0]), stop_gradient(rows), rows)
     return rows
 
 
@@ -134,7 +134,7 @@ def embedding_bag(
     neutral = -math.inf if mode == "max" else 0
     counted = full((*x.shape, 1), True)
     if padding_idx is not None:
-        counted = ~_is_padding(x, padding_idx, weight.shape[0])
+        counted = ~is_padding(x, padding_idx, weight.shape[0])
         rows = where(counted, rows, neutral)
     counted = cast(counted, int64)
     if offsets is None:
@@ -153,7 +153,7 @@ def embedding_bag(
     return pooled / maximum(counts, 1) if mode == "mean" else pooled
 
 
-def _is_padding(ids: ArrayT, padding_idx: int, size: Size) -> ArrayT:
+def is_padding(ids: ArrayT, padding_idx: int, size: Size) -> ArrayT:
     """Return a mask of the padding ids, with a last axis of size 1."""
     require(
         (-size <= padding_idx) & (padding_idx < size),

@@ -6,7 +6,7 @@ from typing import Any
 
 from vinea._core.declare import op
 from vinea._core.dtypes import REAL_FLOATING, float32, float64
-from vinea._core.parameters import ArrayT, Length, Scalar, Shape
+from vinea._core.parameters import ArrayT, Axes, Length, Scalar, Shape
 from vinea._core.samples import Given, Random, Sample
 from vinea._core.spec import product, show_shape
 from vinea._ops.reductions import mean
@@ -57,7 +57,7 @@ def layer_norm(
     [[-1.0, 1.0]]
     """
     axes = _trailing_axes(x, normalized_shape, weight, bias)
-    return _affine(_standardized(x, axes, eps), weight, bias)
+    return standardize(x, weight, bias, axes, eps)[0]
 
 
 @op(dtypes=REAL_FLOATING, samples=_TRAILING)
@@ -71,7 +71,7 @@ def rms_norm(
     axes = _trailing_axes(x, normalized_shape, weight, None)
     if eps is None:
         eps = 2.0**-52 if x.dtype is float64 else 2.0**-23
-    return _affine(_unit_power(x, axes, eps), weight, None)
+    return _affine(x * _inverse_root(x, axes, eps), weight, None)
 
 
 @op(
@@ -170,7 +170,7 @@ def group_norm(
     require(num_groups > 0, lambda: f"num_groups must be positive, but is {num_groups}", ArgumentError)
     require(channels % num_groups == 0, lambda: f"{channels} channels do not divide into {num_groups} groups")
     groups = with_shape(x, (batch, num_groups, channels // num_groups * product(x.shape[2:])))
-    return _affine_channels(with_shape(_standardized(groups, (2,), eps), x.shape), weight, bias)
+    return _affine_channels(with_shape(standardize(groups, None, None, (2,), eps)[0], x.shape), weight, bias)
 
 
 def _trailing_axes(x: ArrayT, shape: Any, weight: ArrayT, bias: ArrayT) -> tuple[int, ...]:
@@ -198,15 +198,20 @@ def _by_own_statistics(x: ArrayT, axes: Sequence[int], weight: ArrayT, bias: Arr
         product([x.shape[axis] for axis in axes]) != 1,
         lambda: f"statistics need more than one value, but the shape is {show_shape(x.shape)}",
     )
-    return _affine_channels(_standardized(x, axes, eps), weight, bias)
+    return standardize(x, *_per_channel(x, weight, bias), axes, eps)[0]
 
 
-def _standardized(x: ArrayT, axes: Sequence[int], eps: float) -> ArrayT:
-    return _unit_power(x - mean(x, axis=axes, keepdims=True), axes, eps)
+@op(dtypes=REAL_FLOATING, samples=[])
+def standardize(x: ArrayT, weight: ArrayT | None, bias: ArrayT | None, /, axes: Axes, eps: Scalar) -> ArrayT:
+    """Return `(x - center) * scale * weight + bias`, and then the `center` and `scale` that its gradient needs."""
+    center = mean(x, axis=axes, keepdims=True)
+    deviations = x - center
+    scale = _inverse_root(deviations, axes, eps)
+    return _affine(deviations * scale, weight, bias), center, scale
 
 
-def _unit_power(x: ArrayT, axes: Sequence[int], eps: float) -> ArrayT:
-    return x * (1 / sqrt(mean(x * x, axis=axes, keepdims=True) + eps))
+def _inverse_root(x: ArrayT, axes: Any, eps: float) -> ArrayT:
+    return 1 / sqrt(mean(x * x, axis=axes, keepdims=True) + eps)
 
 
 def _affine(x: ArrayT, weight: ArrayT, bias: ArrayT) -> ArrayT:
@@ -215,4 +220,8 @@ def _affine(x: ArrayT, weight: ArrayT, bias: ArrayT) -> ArrayT:
 
 
 def _affine_channels(x: ArrayT, weight: ArrayT, bias: ArrayT) -> ArrayT:
-    return _affine(x, *[None if vector is None else along(vector, 1, x.ndim) for vector in (weight, bias)])
+    return _affine(x, *_per_channel(x, weight, bias))
+
+
+def _per_channel(x: ArrayT, *vectors: ArrayT) -> list[Any]:
+    return [None if vector is None else along(vector, 1, x.ndim) for vector in vectors]

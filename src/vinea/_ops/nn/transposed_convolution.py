@@ -59,7 +59,7 @@ def convolve_transposed(
         reach = span_of(width, gap) - 1
         length = (x.shape[axis] - 1) * step + reach + 1 + extra - 2 * cut
         require(length >= 1, lambda: f"a padding of {padding} leaves nothing of the result")
-        x = _spread(x, axis, step)
+        x = spread(x, axis, step)
         margins.append((sym_max(reach - cut, 0), sym_max(reach - cut + extra - (step - 1), 0)))
         lengths.append((sym_max(cut - reach, 0), length))
     ones = (1,) * len(kernel)
@@ -69,7 +69,7 @@ def convolve_transposed(
     return result
 
 
-def _spread(x: Any, axis: int, step: Size) -> Any:
+def spread(x: Any, axis: int, step: Size) -> Any:
     """Follow each element along an axis with `step - 1` zeros."""
     if same_size(step, 1):
         return x

@@ -12,6 +12,7 @@ from vinea._core.backend import Framework, SymbolicBackend
 from vinea._core.dispatch import common_backend
 from vinea._core.entry import unconverted
 from vinea._core.scope import compiling, current_scope
+from vinea._core.tracking import recording_tapes
 from vinea._ops.portable import portable
 from vinea._program.jit.compiled import Compiled, can_compile
 from vinea._program.jit.nests import Call
@@ -64,7 +65,8 @@ def jit(function: Function) -> Function:
 def _is_watched() -> bool:
     """Whether a trace, a gradient or a query is in progress, which must see each op."""
     scope = current_scope()
-    return (scope is not None and isinstance(scope.backend, SymbolicBackend)) or routes.is_steered()
+    is_traced = scope is not None and isinstance(scope.backend, SymbolicBackend)
+    return is_traced or routes.is_steered() or bool(recording_tapes())
 
 
 class _Cache:

@@ -17,7 +17,7 @@ from vinea._core.kernel import Kernel
 from vinea._core.limits import Limit, judged_by
 from vinea._core.op import Op, map_results
 from vinea._core.region import Region
-from vinea._core.registry import register_symbolic
+from vinea._core.registry import register_array_type
 from vinea._core.scope import ACTIVE_TRACES, Scope
 from vinea._core.spec import Spec
 from vinea._graph.tracer import call_key
@@ -256,7 +256,7 @@ class _Rehearsal(SymbolicBackend):
 
 _WATCH: ContextVar[Watch | None] = ContextVar("vinea_watch", default=None)
 REHEARSAL = _Rehearsal()
-register_symbolic(StandIn, REHEARSAL)
+register_array_type(StandIn, REHEARSAL)
 
 
 def _current() -> Watch:
