@@ -8,10 +8,12 @@ from vinea._core.declare import fronts, primitive
 from vinea._core.dispatch import adopt, common_backend
 from vinea._core.dtypes import ALL, COMPLEX, NUMERIC, ORDERED, REAL_FLOATING, as_dtype
 from vinea._core.entry import unconverted
+from vinea._core.mapping import map_call
 from vinea._core.parameters import ArrayT, DTypeLike, as_device
 from vinea._core.samples import Given, Random, Sample, Tested
 from vinea._core.spec import Spec
 from vinea._core.tracking import leaves_the_tape
+from vinea._core.tree import Tree
 from vinea._core.wrapper import Wrapper, unwrap, wrap
 from vinea._ops.sampling import SPECIAL, unary
 from vinea.errors import DTypeError
@@ -64,6 +66,8 @@ def astype(
     """
     if device is not None:
         x = to_device(x, device)
+    if isinstance(x, Tree):
+        return map_call(to_device, (x, device))
     bare = unwrap(x)
     backend = common_backend([bare])
     if backend is None or backend.dtype_of(bare) is not backend.narrow(as_dtype(dtype)):
@@ -79,6 +83,8 @@ def cast(x: Any, dtype: Any) -> Any:
 @unconverted
 def to_device(x: ArrayT, device: str, /) -> ArrayT:
     """Return `x` on `cpu` or `gpu:N`. In a trace it does nothing: `Program.to` chooses the device."""
+    if isinstance(x, Tree):
+        return map_call(to_device, (x, device))
     bare = unwrap(x)
     backend = common_backend([bare])
     if backend is None:

@@ -5,6 +5,7 @@ from typing import Any
 from vinea._core import dtypes
 from vinea._core.declare import op
 from vinea._core.dtypes import ALL, COMPLEX, FLOATING
+from vinea._core.mapping import first_tree, map_call
 from vinea._core.parameters import ArrayT, Device, DTypeLike, Length, Scalar
 from vinea._core.samples import Random, Sample, Tested
 from vinea._core.scalars import result_dtype, scalar_dtype
@@ -111,6 +112,8 @@ def meshgrid(*arrays: ArrayT, indexing: str = "xy") -> tuple[ArrayT, ...]:
     """
     if indexing not in ("xy", "ij"):
         raise ArgumentError(f"meshgrid: indexing must be 'xy' or 'ij', not {indexing!r}")
+    if first_tree(arrays) is not None:
+        return tuple(map_call(lambda *found: meshgrid(*found, indexing=indexing), arrays))
     axes = list(range(len(arrays)))
     axes[:2] = axes[:2][::-1] if indexing == "xy" else axes[:2]
     shape = [arrays[axis].size for axis in axes]

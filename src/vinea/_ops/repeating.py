@@ -4,6 +4,7 @@ from typing import Any
 
 from vinea._core.declare import fronts, op
 from vinea._core.dtypes import ALL, int64, uint8
+from vinea._core.mapping import first_tree, map_call
 from vinea._core.parameters import ArrayT, Axis, Indices, Length, Scalar, Shape, as_axis, as_shape
 from vinea._core.registry import backend_of
 from vinea._core.samples import Given, Random, Sample
@@ -27,6 +28,8 @@ _CUBE = Random((2, 3, 4))
 @portable
 def broadcast_arrays(*arrays: ArrayT) -> tuple[ArrayT, ...]:
     """Return each array broadcast to the shape that they all share."""
+    if first_tree(arrays) is not None:
+        return tuple(map_call(broadcast_arrays, arrays))
     shape = broadcast_shapes(*[x.shape for x in arrays])
     return tuple([broadcast_to(x, shape) for x in arrays])
 

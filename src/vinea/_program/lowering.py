@@ -8,7 +8,7 @@ from typing import Any, NamedTuple, NoReturn
 import numpy as np
 
 from vinea._core import dtypes
-from vinea._core.backend import Backend, CopyError, Framework, Runnable, SymbolicBackend
+from vinea._core.backend import Backend, CopyError, Framework, Runnable
 from vinea._core.dispatch import native_order
 from vinea._core.dtypes import DTypes
 from vinea._core.limits import Limit, judged_by
@@ -197,9 +197,9 @@ class _Caller:
                 "JAX_ENABLE_X64 has changed since this program was lowered; call Program.to again"
             )
         given = self._signature.flatten(args, kwargs)
-        wrappers = [x for x in (*given, *weights) if isinstance(x, Wrapper)]
-        if wrappers:
-            if any([isinstance(backend_of(x.native), SymbolicBackend) for x in wrappers]):
+        if wrapped := [x.native for x in (*given, *weights) if isinstance(x, Wrapper)]:
+            # A trace or a gradient must see each op.
+            if not all([isinstance(backend_of(x), Framework) for x in wrapped]):
                 return self._replay(weights, args, kwargs)
             weights = [unwrap(x) for x in weights]
         arrays = [
@@ -219,7 +219,7 @@ class _Caller:
                 outputs[:split],
                 {**sizes, **dict(zip(self._from_data, outputs[split:], strict=True))},
             )
-        if wrappers:
+        if any([isinstance(value, Wrapper) for value in given]):
             outputs = tuple([wrap(array) for array in outputs])
         return fill_template(self._results, outputs, sizes)
 

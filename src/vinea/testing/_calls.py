@@ -13,6 +13,7 @@ import numpy as np
 from vinea._core import dtypes
 from vinea._core.backend import Framework, NumpyArray
 from vinea._core.nest import join, leaves, map_nest
+from vinea._core.tree import Tree
 from vinea._core.wrapper import Wrapper, unwrap, wrap
 from vinea._ops.conversion import to_backend
 from vinea._program.templates import is_array, named_leaves
@@ -102,8 +103,8 @@ def _visit(value: Any, path: str, change: Callable[[str, Any], Any], seen: dict[
             return value
         return type(value)(*items) if hasattr(value, "_fields") else tuple(items)
     seen[id(value)] = (value, value)
-    if isinstance(value, (list, dict)):
-        for key in list(value) if isinstance(value, dict) else range(len(value)):
+    if isinstance(value, (list, dict, Tree)):
+        for key in range(len(value)) if isinstance(value, list) else list(value):
             value[key] = _visit(value[key], join(path, key), change, seen)
     elif not (inspect.isclass(value) or inspect.ismodule(value) or inspect.isroutine(value)):
         # With slots, the state is a pair of dicts.

@@ -57,7 +57,7 @@ def check(
             holds on the reference are copied to the other side.
         method: For a class, the method to call, if not `__call__`.
         ways: How the arrays arrive, if not in all of these ways that apply: "array", "native", "strided",
-            "nest", "out", "traced", "bodies" and "gradients".
+            "nest", "container", "out", "traced", "bodies" and "gradients".
         examples: How many to draw for each backend.
         seed: The seed of the drawing.
         tolerance: The error allowed in an element, as a share of its array's largest; or a dict by dtype.
@@ -184,6 +184,8 @@ class Check:
         called = getattr(self.fn, call["method"]) if call.get("init") is not None else self.fn
         if not _takes_out(called) or "out" in call.get("kwargs", ()) or has_freedom(called):
             left_out.add("out")
+        if self._op is None or not self._op.operands or self.fn is not self._op.entry or has_freedom(called):
+            left_out.add("container")
         if self._op is None or self._op.is_primitive:
             left_out.add("bodies")
         if self._op is None and any(called in vars(kind).values() for kind in Array.__mro__):

@@ -68,6 +68,8 @@ class Writer:
             return f"complex({self.write(value.real)}, {self.write(value.imag)})"
         if isinstance(value, slice):
             return f"slice({self.arguments((value.start, value.stop, value.step), {})})"
+        if type(value) is vinea.Container:
+            return f"vn.Container({self.write(dict(value.items()))})"
         if type(value) is dict:
             return f"{{{', '.join(f'{self.write(key)}: {self.write(item)}' for key, item in value.items())}}}"
         if isinstance(value, tuple) and hasattr(value, "_fields"):

@@ -7,7 +7,7 @@ or `fault`, for a broken promise that needs no reference; or `skipped`, with the
 import contextlib
 import platform
 import weakref
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -15,10 +15,13 @@ import numpy as np
 from vinea import errors
 from vinea._core import dtypes, routes
 from vinea._core.dtypes import DType
-from vinea._core.nest import leaves, map_nest
+from vinea._core.mapping import first_tree
+from vinea._core.nest import leaves, like_mapping, map_nest
+from vinea._core.op import map_results
 from vinea._core.registry import backend_of, get_backend
 from vinea._core.scope import Scope
 from vinea._core.wrapper import unwrap, wrap
+from vinea._ops.container import Container
 from vinea._ops.conversion import to_backend, to_numpy
 from vinea._ops.portable import portable
 from vinea._program.export import export
@@ -37,7 +40,7 @@ from vinea.testing._calls import Call, arrays_of, with_arrays
 Outcome = dict[str, Any]
 
 #: The ways in which a call's arrays can arrive.
-WAYS = ("array", "native", "strided", "nest", "out", "traced", "bodies", "gradients")
+WAYS = ("array", "native", "strided", "nest", "container", "out", "traced", "bodies", "gradients")
 QUERIES = {name: value for name, value in vars(queries).items() if name.startswith("function_")}
 
 
@@ -128,6 +131,8 @@ class Session:
             results = self._invoke(fn, call, bare)
         elif way == "nest":
             results = portable(lambda nest: self._invoke(fn, call, nest["arrays"][0]))({"arrays": [bare]})
+        elif way == "container":
+            results = self._mapped(fn, call, bare)
         else:
             with routes.force_bodies() if way == "bodies" else contextlib.nullcontext():
                 results = self._invoke(fn, call, list(map(wrap, bare)))
@@ -139,8 +144,21 @@ class Session:
         call = with_arrays(call, arrays)
         return _calls.bound(fn, call, self._framework)(*call["args"], **call["kwargs"], **more)
 
+    def _mapped(self, fn: Any, call: Call, arrays: Sequence[Any]) -> Any:
+        """Put a Container in place of each array, and return the results at one of its paths."""
+        if not arrays or first_tree([*call["args"], *call["kwargs"].values()]) is not None:
+            raise _Skipped("it has no arrays, or has Containers already")
+        results = self._invoke(fn, call, [Container(a=wrap(x), b={"c": wrap(x)}) for x in arrays])
+
+        def picked(result: Any) -> Any:
+            if not isinstance(result, Container) or list(result.flat()) != ["a", "b.c"]:
+                raise _Fault("given Containers, it does not return a Container with their paths")
+            return result["b.c"]
+
+        return map_results(picked, results)
+
     def _into_out(self, fn: Any, call: Call, arrays: Sequence[Any], results: Any) -> Any:
-        if not all(map(is_array, leaves(results))) or isinstance(results, (list, dict)):
+        if not all(map(is_array, leaves(results))) or isinstance(results, (list, Mapping)):
             raise _Skipped("its results do not fit an out=")
         # Values that a result seldom has, so that an `out` that was left alone shows.
         out = map_nest(lambda x: wrap(self._place(np.full(x.shape, 77).astype(to_numpy(x).dtype))), results)
@@ -248,8 +266,8 @@ def _portable_results(results: Any) -> Any:
     """The parent may lack the class of a named tuple, and never imports what a worker names."""
     if isinstance(results, (tuple, list)):
         return (list if isinstance(results, list) else tuple)(map(_portable_results, results))
-    if isinstance(results, dict):
-        return {key: _portable_results(item) for key, item in results.items()}
+    if isinstance(results, Mapping):
+        return like_mapping(results, {key: _portable_results(item) for key, item in results.items()})
     return _plain(results)
 
 

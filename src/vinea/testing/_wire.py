@@ -11,6 +11,7 @@ import numpy as np
 from vinea._core import dtypes
 from vinea._core.backend import NumpyArray
 from vinea._core.dtypes import DType
+from vinea._ops.container import Container
 from vinea._program.file.container import METADATA, read_header, read_tensors, stored_bytes, write_container
 from vinea.testing._code import Code, code_of
 
@@ -45,6 +46,8 @@ def unpack(frame: bytes, evaluate: Callable[[Code], Any] | None = None) -> Any:
                 return tuple(decode(parts))
             case {"dict": pairs}:
                 return dict(decode(pairs))
+            case {"container": pairs}:
+                return Container(decode(pairs))
             case {"array": name, "dtype": dtype, "shape": shape, "scalar": is_scalar}:
                 array = tensors[name].reshape(-1).view(dtypes.TO_NUMPY[DType[dtype]]).reshape(shape).copy()
                 return array[()] if is_scalar else array
@@ -93,8 +96,8 @@ def _encode(value: Any, tensors: dict[str, NumpyArray]) -> Any:
         return each(value)
     if type(value) is tuple:
         return {"tuple": each(value)}
-    if type(value) is dict:
-        return {"dict": [each(pair) for pair in value.items()]}
+    if type(value) in (dict, Container):
+        return {"dict" if type(value) is dict else "container": [each(pair) for pair in value.items()]}
     code = value if isinstance(value, Code) else code_of(value)
     return {"code": [code.statements, code.expression, code.roots]}
 

@@ -8,6 +8,7 @@ import numpy as np
 from vinea._core import dtypes
 from vinea._core.dispatch import native_order
 from vinea._core.nest import leaves
+from vinea._core.spec import Spec
 from vinea._ops.container import Container
 from vinea._ops.conversion import to_numpy
 from vinea._program.file import refusing, text_checksum
@@ -15,7 +16,7 @@ from vinea._program.file.constants import as_pairs, checksum, from_pairs
 from vinea._program.file.container import METADATA, read_header, read_tensors, stored_bytes, write_container
 from vinea._program.file.disk import file_bytes, replacing
 from vinea._program.file.fields import damaged, field, listed, parse, shown, to_json
-from vinea._program.file.tagged import read_value, write_value
+from vinea._program.file.tagged import read_spec, read_value, write_spec, write_value
 from vinea._program.templates import Slot, fill_template, make_template
 from vinea.errors import FormatError
 
@@ -35,7 +36,13 @@ def write_weights(container: Container, path: str | os.PathLike[str]) -> None:
             array = native_order(leaf)
             is_paired = dtypes.as_dtype(array.dtype) is dtypes.complex128
             tensors[key] = as_pairs(array) if is_paired else array
-            records.append({"tensor": key, "paired": is_paired, "sha256": checksum(stored_bytes(array))})
+            records.append(
+                {
+                    "tensor": key,
+                    **write_spec(Spec(array.shape, array.dtype)),
+                    "sha256": checksum(stored_bytes(array)),
+                }
+            )
         text = to_json({"nest": write_value(template), "arrays": records})
         # The reader has the last word on limits.
         _template(parse(text), len(records))
@@ -72,6 +79,13 @@ def _template(nesting: Any, count: int) -> Any:
 
 
 def _array(record: dict[str, Any], tensor: Any) -> Any:
+    spec = read_spec(record, {})
+    is_paired = spec.dtype is dtypes.complex128 and tensor.dtype == np.float64
+    array = from_pairs(tensor) if is_paired else tensor
+    if Spec(array.shape, array.dtype) != spec:
+        raise damaged(
+            f"the tensor {shown(record['tensor'])} does not match the dtype and shape that were saved"
+        )
     if checksum(tensor.reshape(-1).view(np.uint8)) != field(record, "sha256", str):
         raise damaged(f"the tensor {shown(record['tensor'])} does not match its checksum")
-    return from_pairs(tensor) if field(record, "paired", bool) else tensor
+    return array
