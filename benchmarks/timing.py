@@ -12,7 +12,11 @@ _PAUSE = 0.25
 _BLOCK = 0.3
 
 
-def interleaved(contenders: Mapping[str, Callable[[], object]], rounds: int) -> dict[str, float]:
+def interleaved(
+    contenders: Mapping[str, Callable[[], object]],
+    rounds: int,
+    clock: Callable[[], float] = time.perf_counter,
+) -> dict[str, float]:
     """Return each callable's median seconds for a call. Each round gives every one a block of warm calls."""
     for call in contenders.values():
         call()
@@ -21,14 +25,14 @@ def interleaved(contenders: Mapping[str, Callable[[], object]], rounds: int) -> 
         for name, call in contenders.items():
             time.sleep(_PAUSE)
             count = max(1, int(_BLOCK / seconds(call)))
-            times[name].append(statistics.median(seconds(call) for _ in range(count)))
+            times[name].append(statistics.median(seconds(call, clock) for _ in range(count)))
     return {name: statistics.median(found) for name, found in times.items()}
 
 
-def seconds(call: Callable[[], object]) -> float:
-    start = time.perf_counter()
+def seconds(call: Callable[[], object], clock: Callable[[], float] = time.perf_counter) -> float:
+    start = clock()
     call()
-    return time.perf_counter() - start
+    return clock() - start
 
 
 def machine() -> str:

@@ -155,14 +155,8 @@ def main() -> None:
             # It is the same step only if it gives the same losses.
             np.testing.assert_allclose(*[[step() for _ in range(3)] for step in steps.values()], rtol=1e-3)
             native, ours = interleaved(steps, options.rounds, clock).values()
-            rows.append(
-                [
-                    f"{name}, {backend}",
-                    f"{native * 1e3:.2f} ms",
-                    f"{ours * 1e3:.2f} ms",
-                    f"{ours / native:.2f}",
-                ]
-            )
+            times = [f"{seconds * 1e3:.2f} ms" for seconds in (native, ours)]
+            rows.append([f"{name}, {backend}", *times, f"{ours / native:.2f}"])
     print(f"One training step; {machine()}\n")
     print_table(["", "Native", "Vinea", "Ratio"], rows)
 

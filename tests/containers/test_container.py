@@ -8,6 +8,7 @@ import pytest
 
 import vinea as vn
 from tests.ops.runner import op_names
+from vinea._core.nest import leaves, map_nest
 from vinea._core.op import OPS
 from vinea.testing import CheckError, Worker, arrays, check
 
@@ -98,15 +99,15 @@ def test_a_users_op_maps_too():
     assert plain(mapped_twice(pair(), factor=3)) == both(lambda x: x * 3)
 
 
-@pytest.mark.sweep
+@pytest.mark.filterwarnings("ignore::RuntimeWarning")
 @pytest.mark.parametrize("name", [name for name in op_names() if OPS[name].operands and OPS[name].samples])
 def test_every_op_maps(name):
     entry = OPS[name].entry
     sample = next(sample for sample in OPS[name].samples if sample.error is None)
     dtype = next(d for d in (vn.float32, vn.complex64, vn.int64, vn.bool) if d in OPS[name].dtypes)
     args, kwargs = sample.draw(dtype, 0)
-    trees = vn._core.nest.map_nest(lambda x: vn.Container(x=x) if isinstance(x, np.ndarray) else x, args)
-    found, wanted = (vn._core.nest.leaves(vn.to_numpy(entry(*given, **kwargs))) for given in (trees, args))
+    trees = map_nest(lambda x: vn.Container(x=x) if isinstance(x, np.ndarray) else x, args)
+    found, wanted = (leaves(vn.to_numpy(entry(*given, **kwargs))) for given in (trees, args))
     assert [x.shape for x in found] == [x.shape for x in wanted]
     if not name.startswith("empty"):
         np.testing.assert_equal(found, wanted)
@@ -190,7 +191,7 @@ def test_check_takes_containers_and_has_a_way_for_them():
     with pytest.raises(CheckError, match="does not return a Container"):
         check(lambda x: vn.zeros(1), A, backends=["numpy"], ways=["container"])
     with pytest.raises(CheckError, match=r"vn\.Container\(\{'a': np\.array"):
-        check(lambda c: c.a + len(c.a.backend), pair(), backends=["torch"], ways=["array"])
+        check(lambda c: c.a + (c.a.backend == "torch"), pair(), backends=["torch"], ways=["array"])
 
 
 def test_a_worker_takes_and_returns_containers():

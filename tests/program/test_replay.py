@@ -61,6 +61,7 @@ def test_weights_may_be_traced_and_are_the_current_ones(name):
     run, x = vn.export(lambda x: x * WEIGHT, (WEIGHT,)).to(name), vn.to_backend(WEIGHT, name)
     doubled = {key: value * 2 for key, value in run.params.items()}
     assert vn.jit(run.apply)(doubled, x).tolist() == [8, 18]
+    assert vn.jit(lambda params: run.apply(params, x))(doubled).tolist() == [8, 18]
     jitted = vn.jit(lambda x: run(x))
     assert jitted(x).tolist() == [4, 9]
     run.params = doubled

@@ -133,12 +133,17 @@ def _tracing_backend(op: Op, args: Sequence[Any]) -> Backend | None:
 
 
 def _mapped(op: Op, args: tuple[Any, ...], out: Any = None) -> Any:
+    return call_on_leaves(lambda *found: op.call(op.entry, found), args, out)
+
+
+def call_on_leaves(function: Route, args: tuple[Any, ...], out: Any) -> Any:
+    """Map an op over the Containers among its arguments."""
     if out is None:
-        return map_call(lambda *found: op.call(op.entry, found), args)
+        return map_call(function, args)
     if first_tree([out]) is None:
         raise DTypeError("out must be a Container of vn.Array objects, since an operand is a Container")
     # Every result first, so that a leaf of `out` may also be an operand at another path.
-    map_call(_write_out, (_mapped(op, args), out))
+    map_call(_write_out, (map_call(function, args), out))
     return out
 
 

@@ -12,9 +12,11 @@ from collections.abc import Callable, Sequence
 from typing import Any, TypeVar, cast, overload
 
 from vinea._core import dtypes as groups
+from vinea._core.dispatch import call_on_leaves
 from vinea._core.dtypes import DType, DTypes
 from vinea._core.entry import make_entry, unconverted
 from vinea._core.limits import as_dtypes
+from vinea._core.mapping import first_tree
 from vinea._core.nest import leaves, map_nest
 from vinea._core.op import Op
 from vinea._core.parameters import AnyArray, AnyArrays, Arrays, ArrayT
@@ -79,6 +81,8 @@ def _define(body: Callable[..., Any], allowed: DTypes, samples: tuple[Any, ...])
     whole = _DEFINED[key] = Op(name, body, False, allowed, None, samples, user_key=key)
 
     def call(args: tuple[Any, ...], out: Any) -> Any:
+        if first_tree(args) is not None:
+            return call_on_leaves(lambda *found: call(found, None), args, out)
         form = _form_of(args, name)
         _make_form(key, form)
         return whole.forms[form].entry(*args, out=out)

@@ -1,4 +1,4 @@
-"""Sends the operators of `vn.Array` that Dynamo does not trace to their methods.
+"""Sends the operators of `vn.Array` and `vn.Container` that Dynamo does not trace to their methods.
 
 Dynamo has no rule for `@` or `~` on a class of ours, and takes any operator with a tensor or a symbolic
 size on one side for that side's. It has no hook for this, so its handler is wrapped.
@@ -16,6 +16,7 @@ from vinea._backends.torch import dynamo_sizes  # noqa: F401
 from vinea._backends.torch.backend import BACKEND
 from vinea._core.registry import get_backend
 from vinea._ops.array import Array
+from vinea._ops.container import Container
 
 __all__ = ["BACKEND"]
 
@@ -34,23 +35,24 @@ _COMPARISONS = {
     "==": ("eq", "eq"),
     "!=": ("ne", "ne"),
 }
+_OURS = (Array, Container)
 _call_builtin = BuiltinVariable.call_function
 
 
-def _is_array(variable: Any) -> bool:
+def _is_ours(variable: Any) -> bool:
     # Realising a lazy variable would add guards to code that has nothing to do with Vinea.
     if issubclass(type(variable), LazyVariableTracker) and not variable.is_realized():
-        return issubclass(variable.peek_type(), Array)
+        return issubclass(variable.peek_type(), _OURS)
     variable = variable.unwrap()
-    return isinstance(variable, UserDefinedObjectVariable) and issubclass(type(variable.value), Array)
+    return isinstance(variable, UserDefinedObjectVariable) and issubclass(type(variable.value), _OURS)
 
 
 def _call_function(self: Any, tx: Any, args: Any, kwargs: Any) -> Any:
-    if self.fn is operator.invert and len(args) == 1 and _is_array(args[0]):
+    if self.fn is operator.invert and len(args) == 1 and _is_ours(args[0]):
         return args[0].call_method(tx, "__invert__", [], {})
     if self.fn in _METHODS and len(args) == 2:
         for method, (array, other) in zip(_METHODS[self.fn], (args, args[::-1]), strict=True):
-            if _is_array(array):
+            if _is_ours(array):
                 result = array.call_method(tx, method, [other], {})
                 if not (result.is_python_constant() and result.as_python_constant() is NotImplemented):
                     return result

@@ -36,13 +36,8 @@ def write_weights(container: Container, path: str | os.PathLike[str]) -> None:
             array = native_order(leaf)
             is_paired = dtypes.as_dtype(array.dtype) is dtypes.complex128
             tensors[key] = as_pairs(array) if is_paired else array
-            records.append(
-                {
-                    "tensor": key,
-                    **write_spec(Spec(array.shape, array.dtype)),
-                    "sha256": checksum(stored_bytes(array)),
-                }
-            )
+            spec = write_spec(Spec(array.shape, array.dtype))
+            records.append({"tensor": key, **spec, "sha256": checksum(stored_bytes(array))})
         text = to_json({"nest": write_value(template), "arrays": records})
         # The reader has the last word on limits.
         _template(parse(text), len(records))
