@@ -233,3 +233,16 @@ def test_refusals():
         vn.jit(vn.take)(X, np.array([3]))
     with pytest.raises(vn.ArgumentError, match="takes a function"):
         vn.jit(X)
+
+
+def test_a_module_that_changes_is_seen():
+    model, x = vn.nn.Sequential(vn.nn.Linear(3, 2), vn.nn.BatchNorm1d(2)).eval(), np.stack([X, -X])
+    for run in (vn.jit(model), vn.jit(lambda x: model(x))):
+        run(x)
+        model.params = model.params * 2
+        model[0].bias[0] += 1
+        np.testing.assert_allclose(run(x), model(x), rtol=1e-5)
+    carry = vn.jit(lambda x, state: model(x, state=state)[1])
+    assert int(carry(x, model.state)["1.num_batches_tracked"]) == 0
+    model.train()
+    assert int(carry(x, model.state)["1.num_batches_tracked"]) == 1
