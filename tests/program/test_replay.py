@@ -66,3 +66,18 @@ def test_weights_may_be_traced_and_are_the_current_ones(name):
     assert jitted(x).tolist() == [4, 9]
     run.params = doubled
     assert jitted(x).tolist() == [8, 18]
+
+
+def test_gradients_reach_the_inputs_and_the_weights():
+    program = vn.export(lambda x: vn.sum(x * x * WEIGHT), (WEIGHT,))
+    for run in (program, program.to("numpy"), program.to("torch")):
+        assert vn.grad(run)(WEIGHT).tolist() == vn.jit(vn.grad(run))(WEIGHT).tolist() == [8, 18]
+    run = program.to("numpy")
+    assert [x.tolist() for x in vn.grad(run.apply)(run.params, WEIGHT).values()] == [[4, 9]]
+
+
+def test_a_gradient_passes_through_its_control_flow(program):
+    def total(run):
+        return vn.grad(lambda x: sum(vn.sum(y) for y in run(x)["arrays"]))(np.arange(4, dtype="float32"))
+
+    np.testing.assert_allclose(total(program), total(source), rtol=1e-6)

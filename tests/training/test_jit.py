@@ -246,3 +246,10 @@ def test_a_module_that_changes_is_seen():
     assert int(carry(x, model.state)["1.num_batches_tracked"]) == 0
     model.train()
     assert int(carry(x, model.state)["1.num_batches_tracked"]) == 1
+
+
+def test_vineas_gradient_goes_inside_outside_and_into_a_closure(backend):
+    x, cube = vn.to_backend(X, backend), vn.jit(lambda x: vn.sum(x**3))
+    cube(x)
+    assert values(vn.grad(cube)(x)) == values(vn.jit(vn.grad(cube))(x)) == [3, 12, 27]
+    assert values(vn.grad(lambda w: vn.jit(lambda x: vn.sum(x * w))(x))(x)) == [1, 2, 3]
