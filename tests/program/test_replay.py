@@ -70,8 +70,9 @@ def test_weights_may_be_traced_and_are_the_current_ones(name):
 
 def test_gradients_reach_the_inputs_and_the_weights():
     program = vn.export(lambda x: vn.sum(x * x * WEIGHT), (WEIGHT,))
+    x = vn.to_backend(WEIGHT, "torch")
     for run in (program, program.to("numpy"), program.to("torch")):
-        assert vn.grad(run)(WEIGHT).tolist() == vn.jit(vn.grad(run))(WEIGHT).tolist() == [8, 18]
+        assert vn.grad(run)(x).tolist() == vn.jit(vn.grad(run))(x).tolist() == [8, 18]
     run = program.to("numpy")
     assert [x.tolist() for x in vn.grad(run.apply)(run.params, WEIGHT).values()] == [[4, 9]]
 
