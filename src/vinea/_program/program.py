@@ -17,6 +17,8 @@ from vinea._program.optimization import run_passes
 from vinea._program.replay import Replay
 from vinea._program.templates import fill_template
 from vinea._program.weights import with_weights
+from vinea._program.writing import write
+from vinea._program.writing.artefact import WriteReport
 from vinea._shapes import Dim
 
 
@@ -106,6 +108,24 @@ class Program:
         from vinea._program.file import write_file
 
         write_file(self._contents, path)
+
+    def write(self, path: str | os.PathLike[str], format: str, *, backend: str | None = None) -> WriteReport:
+        """Write an artefact that runs without Vinea. If that fails, what is at `path` stays whole.
+
+        A folder is replaced only if all that it holds is an earlier artefact.
+
+        Args:
+            path: A file for `tflite`, `stablehlo` and `pt2`, and a folder for the other formats.
+            format: `saved_model`, `tflite`, `stablehlo`, `pt2`, `paddle` or `source`.
+            backend: The framework that `source` is written for.
+
+        Returns:
+            A report, whose `unchecked` lists the checks on inputs that the format could not carry.
+
+        Raises:
+            UnsupportedError: If the format cannot compute an op of this program. It names the op.
+        """
+        return write(self._contents, path, format, backend)
 
     def __deepcopy__(self, _memo: Any) -> "Program":
         return self  # Nothing changes a program.

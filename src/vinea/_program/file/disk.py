@@ -53,7 +53,7 @@ def replacing(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
         if isinstance(error, OSError) and error.filename == temporary:
             raise OSError(error.errno, error.strerror, os.fspath(path)) from None
         raise
-    _sync_folder(os.path.dirname(target))
+    sync(os.path.dirname(target))
 
 
 def require_writable(path: str) -> None:
@@ -78,10 +78,10 @@ def _permissions(path: str) -> int | None:
     return None if mode is None else mode & 0o777
 
 
-def _sync_folder(folder: str) -> None:
-    """Make the rename outlast a power cut, where the system can do that."""
+def sync(path: str | os.PathLike[str]) -> None:
+    """Make a file's bytes, or a rename in a folder, outlast a power cut, where the system can do that."""
     with contextlib.suppress(OSError):
-        descriptor = os.open(folder, os.O_RDONLY)
+        descriptor = os.open(path, os.O_RDONLY)
         try:
             os.fsync(descriptor)
         finally:
