@@ -5,15 +5,19 @@
     python -m tests.matrix --full                # every sample in every dtype and way
     python -m tests.matrix jax-old --ops add,sum # only these ops, leaving the table alone
 
-Results are compared with the ops' independent references, as in tests/ops.
+Results are compared with the ops' independent references, as in tests/ops. The PyTorch rows also run
+the importer's tests inside their environments.
 """
 
 import argparse
 import itertools
+import os
 import shutil
 import subprocess
 import sys
+import tempfile
 from pathlib import Path
+from xml.etree import ElementTree
 
 import vinea as vn
 from tests.ops.runner import cases, check_results, dtypes_used, one_for_each_sample, op_names
@@ -21,7 +25,8 @@ from vinea._core.op import OPS
 from vinea.testing import Worker, WorkerError
 from vinea.testing._environments import NEEDED, cache_folder
 
-PAGE = Path(__file__).parents[1] / "docs" / "testing.md"
+ROOT = Path(__file__).parents[1]
+PAGE = ROOT / "docs" / "testing.md"
 HEAD = "| Row | Framework | NumPy | Python | Calls | Result |\n|---|---|---|---|---|---|\n"
 ROWS = {
     "numpy-old": "numpy==1.26.4",
@@ -39,6 +44,7 @@ ROWS = {
 _FOR_JAX = {"JAX_ENABLE_X64": "1", "XLA_FLAGS": "--xla_backend_optimization_level=0"}
 # What JAX has compiled is kept until its process ends.
 _OPS_PER_PROCESS = 100
+_WITHOUT_OTHER_FRAMEWORKS = "not (jax or tensorflow or paddle or x32)"
 
 
 def worker_for(row):
@@ -107,6 +113,27 @@ def run_ops(worker, names, full=False):
     return count, failures, refused
 
 
+def run_importer_tests(row):
+    """Run the PyTorch importer's tests in a row's environment. Return whether they passed, and their counts."""
+    python = cache_folder() / row / "bin" / "python"
+    lines = (ROOT / "requirements-dev.txt").read_text().splitlines()
+    pins = [line for line in lines if line.partition("==")[0] in ("pytest", "transformers")]
+    subprocess.run([python, "-m", "pip", "install", "-q", *pins], check=True)
+    with tempfile.TemporaryDirectory() as folder:
+        report = Path(folder) / "report.xml"
+        options = ["-q", "-p", "no:cacheprovider", f"--junitxml={report}", "-k", _WITHOUT_OTHER_FRAMEWORKS]
+        command = [python, "-m", "pytest", *options, "tests/importers"]
+        code = subprocess.run(
+            command, cwd=ROOT, env=os.environ | {"PYTHONPATH": str(ROOT / "src")}
+        ).returncode
+        if code not in (0, 1):
+            return False, f"the importer's tests end with the status {code}"
+        counts = ElementTree.parse(report).find("testsuite").attrib
+    failed, skipped = int(counts["failures"]) + int(counts["errors"]), int(counts["skipped"])
+    others = [f"{count} {word}" for count, word in ((failed, "fail"), (skipped, "skipped")) if count]
+    return code == 0, ", ".join([f"{int(counts['tests']) - failed - skipped} importer tests pass", *others])
+
+
 def write_row(row, line):
     before, _, rest = PAGE.read_text().partition(HEAD)
     table = list(itertools.takewhile(str.strip, rest.splitlines(keepends=True)))
@@ -124,6 +151,7 @@ def main(rows, full, only):
         try:
             with worker_for(row) as worker:
                 count, failures, refused = run_ops(worker, names, full)
+            imports, summary = run_importer_tests(row) if row.startswith("torch") and not only else (True, "")
         except (vn.BackendError, subprocess.CalledProcessError) as error:
             print(error, flush=True)
             passed = False
@@ -135,6 +163,8 @@ def main(rows, full, only):
         if refused:
             kinds, ops = sorted({str(case.dtype) for case in refused}), {case.op.name for case in refused}
             result += f"; {' and '.join(kinds)} are refused in {', '.join(sorted(ops))}"
+        if summary:
+            result += f"; {summary}"
         facts = worker._facts
         cells = [
             f"`{row}`",
@@ -147,7 +177,7 @@ def main(rows, full, only):
         print(line := f"| {' | '.join(cells)} |", flush=True)
         if not only:
             write_row(row, line)
-        passed = passed and not failures
+        passed = passed and imports and not failures
     return 0 if passed else 1
 
 

@@ -5,6 +5,8 @@ import torch
 
 import vinea as vn
 
+IS_OLDEST = torch.__version__ < (2, 9)
+
 
 def export(function, *args, dims=None):
     return vn.export(function, args, dynamic_shapes=dims, source="torch")

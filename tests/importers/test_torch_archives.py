@@ -1,6 +1,7 @@
 """`.pt2` files as sources, from Python and from the command line."""
 
 import copy
+import zipfile
 
 import pytest
 import torch
@@ -41,6 +42,16 @@ def test_a_file_without_an_example(saved, tmp_path):
     exported.example_inputs = None
     torch.export.save(exported, tmp_path / "bare.pt2")
     assert_agrees(vn.export(str(tmp_path / "bare.pt2")), model, randn(4, 3).bfloat16())
+
+
+def test_a_file_that_was_written_without_guards(tmp_path):
+    exported = torch.export.export(nn.ReLU(), (randn(3),), dynamic_shapes=({0: torch.export.Dim.AUTO},))
+    torch.export.save(exported, tmp_path / "new.pt2")
+    with zipfile.ZipFile(tmp_path / "new.pt2") as new, zipfile.ZipFile(tmp_path / "old.pt2", "w") as old:
+        for name in new.namelist():
+            old.writestr(name, new.read(name).replace(b', "guards_code": []', b""))
+    with pytest.raises(vn.UnsupportedError, match="saves no guards"):
+        vn.export(tmp_path / "old.pt2")
 
 
 def test_files_that_hold_no_program(saved, tmp_path):

@@ -56,6 +56,12 @@ def checkpointed(x):
     return checkpoint(torch.sin, x, use_reentrant=False) * x
 
 
+def rounded_apart(x):
+    with torch.no_grad():
+        y = rounded(x * 3)
+    return x * y
+
+
 class Calling(nn.Module):
     def __init__(self, function):
         super().__init__()
@@ -66,7 +72,16 @@ class Calling(nn.Module):
 
 
 @pytest.mark.parametrize(
-    "function", [scaled, with_a_rewrite, written_between, inferring, in_a_branch, checkpointed]
+    "function",
+    [
+        scaled,
+        with_a_rewrite,
+        written_between,
+        inferring,
+        in_a_branch,
+        checkpointed,
+        rounded_apart,
+    ],
 )
 def test_gradient_modes_are_kept(function):
     x = randn(4)
@@ -179,6 +194,11 @@ def test_a_function_that_pytorch_has_inlined(place):
     assert_agrees(program, Rounded.apply, x)
     with pytest.raises(vn.UnsupportedError, match="Function Rounded"):
         gradient(program.to("torch"), x)
+
+
+def test_a_reentrant_checkpoint_is_its_function():
+    run = export(lambda x: checkpoint(torch.sin, x, use_reentrant=True), randn(4)).to("torch")
+    torch.testing.assert_close(gradient(run, randn(4)), randn(4).cos())
 
 
 def test_a_gradient_that_goes_around_a_custom_backward(straight_through):

@@ -107,6 +107,7 @@ def test_packed_factorisations_at_free_sizes(dtype):
         )
 
 
+@pytest.mark.skipif(torch.__version__ >= (2, 14), reason="PyTorch 2.14 itself rejects spare pivots")
 def test_pivots_beyond_the_last_step_are_not_read():
     check(
         lambda x, pivots: torch.lu_unpack(x, pivots), randn(3, 1), torch.tensor([2, 3, 3], dtype=torch.int32)

@@ -9,7 +9,7 @@ import torch
 from torch import nn
 
 import vinea as vn
-from tests.importers.agreement import assert_agrees, differences, export, randn
+from tests.importers.agreement import IS_OLDEST, assert_agrees, differences, export, randn
 from vinea._importers.source import source_for
 
 Pair = collections.namedtuple("Pair", "low high")
@@ -107,6 +107,11 @@ def test_an_exported_programs_guards_are_kept(saved, tmp_path):
     if saved:
         torch.export.save(exported, tmp_path / "model.pt2")
         exported = torch.export.load(tmp_path / "model.pt2")
+    if saved and IS_OLDEST:
+        # PyTorch 2.8 leaves the guards out of the file.
+        with pytest.raises(vn.UnsupportedError, match="saves no guards"):
+            vn.export(exported)
+        return
     program = vn.export(exported)
     assert_agrees(program, Branching(), randn(9))
     with pytest.raises(vn.InputError):

@@ -7,7 +7,7 @@ import torch
 import torch.nn.functional as F
 
 import vinea as vn
-from tests.importers.agreement import assert_agrees, check, check_at_lengths, export, randn
+from tests.importers.agreement import IS_OLDEST, assert_agrees, check, check_at_lengths, export, randn
 
 SPECIAL = torch.tensor([-math.inf, -2.5, -1.0, -0.0, 0.0, 0.5, 1.5, 3.0, math.inf, math.nan])
 WHOLE = torch.tensor([-7, -3, -1, 0, 1, 2, 5, 100, -100, 9], dtype=torch.int32)
@@ -166,7 +166,7 @@ def test_indexing_by_tensors():
             ),
             "masked": x.masked_scatter(i > 1, x * 3),
             "one hot": F.one_hot(i, 4),
-            "item": (x[:, i[0, 0]], x * i.max().item()),
+            "item": (x[:, i[0, 0]], x[None, ..., i[0, 1] - 4], x[..., :3, None], x * i.max().item()),
         }
 
     check_at_lengths(function, lambda n: (randn(n, 4), (randn(n, 4).abs() * 3).long() % 4))
@@ -227,6 +227,9 @@ def test_searches_and_counts():
 
 
 def test_functions_that_pytorch_traces_at_fixed_sizes():
+    # PyTorch 2.8 itself rejects negative indices.
+    shift = 0 if IS_OLDEST else 4
+
     def function(x):
         n = x.shape[0]
         return (
@@ -234,7 +237,7 @@ def test_functions_that_pytorch_traces_at_fixed_sizes():
             F.max_pool1d(x.transpose(0, 2), kernel_size=n),
             torch.max_pool1d(x, 2, [], 1),
             F.avg_pool2d(x.transpose(0, 2), (2, n), ceil_mode=True),
-            torch.take_along_dim(x, x[:1].argsort(2) - 4, dim=-1),
+            torch.take_along_dim(x, x[:1].argsort(2) - shift, dim=-1),
             x.tensor_split([1, 2], dim=2),
             torch.linspace(n, -2, steps=n, dtype=torch.float64),
         )

@@ -6,7 +6,7 @@ from torch import nn
 from torch._higher_order_ops import map as map_rows
 
 import vinea as vn
-from tests.importers.agreement import assert_agrees, check, check_at_lengths, export, randn
+from tests.importers.agreement import IS_OLDEST, assert_agrees, check, check_at_lengths, export, randn
 
 
 @pytest.fixture
@@ -35,6 +35,16 @@ def test_the_callers_autocast_counts(layer):
     assert program.outputs.dtype == vn.bfloat16
 
 
+def test_an_error_in_a_region_is_not_swallowed():
+    def model(x):
+        with torch.autocast("cpu", enabled=False):
+            x = x * 2 if x.sum() > 0 else -x
+        return x + 1
+
+    with pytest.raises(vn.TracingError, match="depends on the data"):
+        export(model, randn(3))
+
+
 @pytest.mark.parametrize("enabled", [False, True])
 def test_a_region_that_only_writes_is_kept(enabled):
     def model(x):
@@ -51,11 +61,18 @@ def test_map_and_associative_scan():
         (products,) = torch.ops.higher_order.associative_scan(lambda a, b: [a * b], [x], ())
         return map_rows(torch.sin, x), products
 
+    if IS_OLDEST:
+        # PyTorch 2.8 traces a map at one length only.
+        with pytest.raises(vn.ConstraintError, match="n = 5"):
+            export(model, randn(5, 2), dims=({0: vn.Dim("n")},))
+        assert_agrees(export(model, randn(5, 2)), lambda x: (x.sin(), x.cumprod(0)), randn(5, 2))
+        return
     program = export(model, randn(5, 2), dims=({0: vn.Dim("n")},))
     for x in (randn(1, 2), randn(7, 2)):
         assert_agrees(program, lambda x: (x.sin(), x.cumprod(0)), x)
 
 
+@pytest.mark.skipif(IS_OLDEST, reason="torch.export in PyTorch 2.8 cannot capture vmap")
 def test_vmap():
     check(lambda x: torch.vmap(torch.dot)(x, x), randn(3, 2))
 

@@ -8,7 +8,7 @@ import torch
 from torch.utils import _pytree as pytree
 
 from vinea._importers.torch.capture import quiet
-from vinea._importers.torch.exported import placeholder_values
+from vinea._importers.torch.exported import placeholder_values, refuse_lost_guards
 from vinea.errors import ArgumentError, FormatError
 
 
@@ -28,10 +28,19 @@ def load_archive(path: str) -> Any:
             "torch.export.save wrote it, with a version no newer, and that any custom operator in it is "
             f"imported.\nPyTorch said: {type(error).__name__}: {cause}"
         ) from error
+    if not _has_guards(path):
+        refuse_lost_guards(program)
     if not program.example_inputs:
         values = list(map(_made_up, placeholder_values(program)))
         program._example_inputs = pytree.tree_unflatten(values, program.call_spec.in_spec)
     return program
+
+
+def _has_guards(path: str) -> bool:
+    """Once a file is loaded, a list of guards that was empty looks like one that was never written."""
+    with zipfile.ZipFile(path) as archive:
+        graphs = [name for name in archive.namelist() if name.endswith("models/model.json")]
+        return any(b'"guards_code"' in archive.read(name) for name in graphs)
 
 
 def _made_up(value: Any) -> Any:

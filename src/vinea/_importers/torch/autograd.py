@@ -1,11 +1,13 @@
 """Notes during a capture what decides gradients and leaves no operator: gradient modes and custom backwards."""
 
-from collections.abc import Iterator
+import threading
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import partial
 from typing import Any
 
 import torch
-from torch.autograd.function import _SingleLevelFunction
+from torch.autograd.function import FunctionMeta
 from torch.utils.checkpoint import CheckpointFunction
 
 from vinea._core.nest import leaves, map_nest
@@ -75,6 +77,10 @@ class _Watching(torch.overrides.TorchFunctionMode):  # type: ignore[misc]
                 if isinstance(item, torch.nn.Parameter) and item.requires_grad:
                     self._frozen.append(item.requires_grad_(False))
         results = function(*args, **kwargs)
+        if function is torch._C._set_grad_enabled:
+            # PyTorch 2.8 only records the switch.
+            with torch._C.DisableTorchFunction():
+                function(*args, **kwargs)
         if not isinstance(function, torch._ops.HigherOrderOperator) or not (name := function_among(given)):
             return results
         mark = list(filter(is_differentiable, given)), own_backward(name)
@@ -94,16 +100,10 @@ def _marking_custom_backwards() -> Iterator[None]:
     """A capture runs only the forward of an `autograd.Function`. Mark its results."""
     views: list[tuple[str, Any, int]] = []
 
-    def apply(function: Any, *args: Any, **kwargs: Any) -> Any:
-        if function is CheckpointFunction:
-            # Its backward is the derivative of the function that it is given.
-            return args[0](*args[2:])
+    def run(name: str, forward: Any, *args: Any, **kwargs: Any) -> Any:
         sources = [item for item in (*args, *kwargs.values()) if is_differentiable(item)]
         versions = {id(item): _version(item) for item in sources}
-        results = super(_SingleLevelFunction, function).apply(*args, **kwargs)
-        if not sources or not torch.is_grad_enabled():
-            return results
-        name = function.__name__
+        results = forward(*args, **kwargs)
 
         def marked(result: Any) -> Any:
             if not is_differentiable(result):
@@ -115,10 +115,12 @@ def _marking_custom_backwards() -> Iterator[None]:
                 views.extend([(name, item, _version(item)) for item in (result, copy)])
             return copy
 
-        return map_nest(marked, results)
+        with torch.enable_grad():
+            return map_nest(marked, results) if sources else results
 
-    # `Function.apply` itself is often bound to a name before export starts, but it looks this one up.
-    with patched(_SingleLevelFunction, "apply", classmethod(apply)):
+    # The backward of a checkpoint is the derivative of the function that it is given.
+    inlined = staticmethod(lambda function, _keeps_seed, *args: function(*args))
+    with _forwards_through(run), patched(CheckpointFunction, "apply", inlined):
         yield
     for name, tensor, version in views:
         if _version(tensor) != version:
@@ -126,6 +128,32 @@ def _marking_custom_backwards() -> Iterator[None]:
                 f"the autograd.Function {name} returns a view of its argument, and the model then writes "
                 "to one of the two. Return a clone from its forward."
             )
+
+
+@contextmanager
+def _forwards_through(run: Callable[..., Any]) -> Iterator[None]:
+    """Call `run(name, forward, *args)` for each `autograd.Function` that this thread applies with gradients on.
+
+    `apply` cannot be replaced: it is often bound to a name before export starts, and from PyTorch 2.14 it
+    is all C++. But it always looks up `_backward_cls`, then turns gradients off, then looks up `forward`.
+    """
+    thread = threading.get_ident()
+    applied = None
+
+    def look_up(function: Any, name: str) -> Any:
+        nonlocal applied
+        found = type.__getattribute__(function, name)
+        if threading.get_ident() != thread:
+            return found
+        if name == "_backward_cls":
+            applied = function if torch.is_grad_enabled() else None
+        elif name == "forward" and function is applied and not torch.is_grad_enabled():
+            applied = None
+            return partial(run, function.__name__, found)
+        return found
+
+    with patched(FunctionMeta, "__getattribute__", look_up):
+        yield
 
 
 def _version(tensor: Any) -> int:

@@ -22,12 +22,14 @@ from vinea._importers.torch.autograd import noting_gradients
 from vinea._importers.torch.calling import Call, Place
 from vinea._importers.torch.detaching import make_gradients_explicit
 from vinea._importers.torch.locations import ROOT, Line, failing_line, own_name, running_line
+from vinea._importers.torch.mending import mended
 from vinea._importers.torch.packed import packing_by_masks
 from vinea._importers.torch.patching import patched
 from vinea._importers.torch.refusals import changes
 from vinea._importers.torch.rewriting import prepared, writes_to_a_possible_view
 from vinea._importers.torch.stand_ins import StandIns
 from vinea._importers.torch.state import attributes_restored, refuse_remembering
+from vinea._importers.torch.versions import hints_of, whole_stacks
 from vinea.errors import TracingError, UnsupportedError, VineaError
 
 _COMPUTED = (torch.Tensor, torch.SymInt, torch.SymFloat, torch.SymBool)
@@ -95,8 +97,7 @@ def capture(
         refuse_remembering(call, specs, seen.changed)
     symbols = [size for shape in seen.shapes for size in shape if isinstance(size, sympy.Symbol)]
     guards = [*guards_of(seen.env), *[TorchGuard(sympy.Ge(size, least, evaluate=False)) for size in symbols]]
-    values = dict(seen.env.backed_var_to_val) if seen.env else {}
-    return Capture(program, seen.shapes, guards, values, seen.results)
+    return Capture(program, seen.shapes, guards, hints_of(seen.env), seen.results)
 
 
 def guards_of(env: Any) -> list[TorchGuard]:
@@ -108,14 +109,15 @@ def guards_of(env: Any) -> list[TorchGuard]:
     equations = [sympy.Eq(symbol, value, evaluate=False) for symbol, value in env.replacements.items()]
     deferred = [check.expr for checks in env.deferred_runtime_asserts.values() for check in checks]
     guards += [TorchGuard(condition) for condition in equations + deferred]
-    return [guard for guard in guards if guard.condition.free_symbols <= env.backed_var_to_val.keys()]
+    backed = hints_of(env).keys()
+    return [guard for guard in guards if guard.condition.free_symbols <= backed]
 
 
 @contextmanager
 def capturing(device: Any = "cpu") -> Iterator[None]:
     """Keep the caller's modes out of PyTorch's tracing, and turn its failures into Vinea's errors."""
     try:
-        with quiet(), torch.inference_mode(False), torch.no_grad(), autocast_to(device, None):
+        with quiet(), torch.inference_mode(False), torch.no_grad(), autocast_to(device, None), mended():
             yield
     except VineaError:
         raise
@@ -192,9 +194,7 @@ class _Flat(torch.nn.Module):  # type: ignore[misc]
         seen.env = tensors[0].fake_mode.shape_env if tensors else None
         if seen.env is not None:
             seen.env.guards = _LocatedGuards(seen.env.guards)
-        # Otherwise a node's stack has only the frames of methods that are called `forward`.
         tracer = get_proxy_mode().tracer
-        tracer._record_forward_stack_traces_only = False
         self.join_sizes(tensors)
         layouts = list(map(_hinted_layout, tensors))
         outputs: list[Any] = []
@@ -208,6 +208,7 @@ class _Flat(torch.nn.Module):  # type: ignore[misc]
         try:
             with (
                 attributes_restored(getattr(self, ROOT), seen.changed),
+                whole_stacks(tracer),
                 noting_gradients(tracer),
                 autocast_to(*self.autocast),
                 StandIns(),

@@ -19,6 +19,7 @@ from vinea._importers.torch.dims import ranged
 from vinea._importers.torch.interpreter import Interpreter
 from vinea._importers.torch.rewriting import prepared
 from vinea._importers.torch.symbols import Assumption, Symbols
+from vinea._importers.torch.versions import SAVES_GUARDS, hints_of
 from vinea._importers.torch.weights import Weights
 from vinea._shapes import SymBool, SymInt, prove
 from vinea.errors import ArgumentError, UnsupportedError
@@ -37,6 +38,9 @@ def adopt(program: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Captur
             )
     tensors = _tensors(program)
     env = tensors[0].fake_mode.shape_env if tensors else None
+    if not SAVES_GUARDS and hints_of(env) and not env.var_to_sources:
+        # Only a program that was loaded does not know where its symbols came from.
+        refuse_lost_guards(program)
     with capturing(), _only_symbols_ranged(env):
         program = prepared(copy_with_gradients_explicit(program), [])
     shapes = [tuple(map(expression_of, tensor.shape)) for tensor in _tensors(program)]
@@ -47,7 +51,23 @@ def adopt(program: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Captur
         guards += [TorchGuard(sympy.Le(size, limits.upper, evaluate=False))] if limits.upper < 2**62 else []
     places = [Place(index) for index in range(program.call_spec.out_spec.num_leaves)]
     results = plain(pytree.tree_unflatten(places, program.call_spec.out_spec))
-    return Capture(program, shapes, guards, dict(env.backed_var_to_val) if env else {}, results)
+    return Capture(program, shapes, guards, hints_of(env), results)
+
+
+def refuse_lost_guards(program: Any) -> None:
+    """Refuse a program that was saved without its guards, unless its ranges are known to say everything.
+
+    PyTorch checks that they do for a named `Dim`, and only the range of such a dim starts below 2.
+    """
+    sizes = [expression_of(size) for tensor in _tensors(program) for size in tensor.shape]
+    roots = {root for size in sizes if not isinstance(size, int) for root in size.free_symbols}
+    named = {size for size, limits in program.range_constraints.items() if limits.lower < 2}
+    if doubtful := sorted(map(str, roots - named)):
+        raise UnsupportedError(
+            "the ExportedProgram went through a PyTorch that saves no guards, as 2.8 does, so the sizes "
+            f"{', '.join(doubtful)} may have conditions that are lost. Export the model itself, or save it with "
+            "a newer PyTorch, or with each free size a named torch.export.Dim whose minimum is below 2."
+        )
 
 
 def inputs_of(program: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> list[Any]:

@@ -86,5 +86,6 @@ def _chosen(frames: Sequence[tuple[Line, str]]) -> Line | None:
 
 
 def is_users(path: str) -> bool:
-    generated = path.startswith(("<eval_with_key>", "<frozen"))
+    # The last is the made-up origin of the assertions that PyTorch 2.8 adds.
+    generated = path.startswith(("<eval_with_key>", "<frozen", "torch/fx/"))
     return not (generated or path.startswith((_TORCH, _VINEA)) or os.path.dirname(path) == _PYTHON)

@@ -32,13 +32,14 @@ def refuse_mutation(program: Any, input_names: Sequence[str]) -> None:
     """Refuse a model that changes its buffers, its parameters or its inputs."""
     signature = program.graph_signature
     inputs = dict(zip(signature.user_inputs, input_names, strict=False))
-    kinds = {OutputKind.BUFFER_MUTATION: "buffer", OutputKind.PARAMETER_MUTATION: "parameter"}
+    # By name, since PyTorch 2.8 lacks the second.
+    kinds = {"BUFFER_MUTATION": "buffer", "PARAMETER_MUTATION": "parameter"}
     changed = [
         f"its input {inputs.get(spec.target, spec.target)!r}"
         if spec.kind is OutputKind.USER_INPUT_MUTATION
-        else f"its {kinds[spec.kind]} {own_name(spec.target)!r}"
+        else f"its {kinds[spec.kind.name]} {own_name(spec.target)!r}"
         for spec in signature.output_specs
-        if spec.kind in (*kinds, OutputKind.USER_INPUT_MUTATION)
+        if spec.kind.name in (*kinds, "USER_INPUT_MUTATION")
     ]
     if changed:
         raise changes(", ".join(changed))

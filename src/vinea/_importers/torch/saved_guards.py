@@ -8,14 +8,14 @@ import operator
 from collections.abc import Callable
 from typing import Any
 
-from torch.export._unlift import _force_ep_signature_match, _force_gm_signature_match
-from torch.export.exported_program import _convert_guards_to_code
+from torch.export import _unlift, exported_program
 from torch.utils import _pytree as pytree
 
 from vinea._core.spec import product
 from vinea._importers.torch.caches import positional_names
 from vinea._importers.torch.calling import is_array
 from vinea._importers.torch.symbols import Assumption
+from vinea._importers.torch.versions import SAVES_GUARDS
 from vinea._shapes import all_of, any_of, sym_float, sym_max, sym_min, sym_not
 from vinea.errors import UnsupportedError
 
@@ -55,13 +55,15 @@ def saved_guards(
     program: Any, forward: Any, args: tuple[Any, ...], kwargs: dict[str, Any]
 ) -> list[Assumption]:
     """Return the guards that the program's shape environment no longer has, as conditions on traced arguments."""
-    live = set(_convert_guards_to_code(program.graph_module))
+    if not SAVES_GUARDS:
+        return []
+    live = set(exported_program._convert_guards_to_code(program.graph_module))
     texts = [text for text in program._guards_code if text not in live]
     if not texts:
         return []
     named = dict(zip(positional_names(forward, len(args)), args, strict=True)) | kwargs
     found = pytree.tree_leaves_with_path(named, is_leaf=is_array)
-    texts = _force_ep_signature_match(texts, [path for path, _ in found])
+    texts = _unlift._force_ep_signature_match(texts, [path for path, _ in found])
     known: dict[str, Any] = {}
     for path, leaf in found:
         name, shape = f"L{pytree.keystr(path)}", getattr(leaf, "shape", ())
@@ -70,7 +72,7 @@ def saved_guards(
             known |= {f"{name}.size()[{axis}]": size, f"{name}.stride()[{axis}]": product(shape[axis + 1 :])}
     return [
         Assumption(_condition(text, known), "PyTorch assumed it")
-        for text in _force_gm_signature_match(texts, inspect.signature(forward))
+        for text in _unlift._force_gm_signature_match(texts, inspect.signature(forward))
     ]
 
 

@@ -14,6 +14,7 @@ from vinea._importers.torch.calling import Model, as_numpy
 from vinea._importers.torch.coverage import Coverage
 from vinea._importers.torch.packed import packed_outside
 from vinea._importers.torch.saved_guards import saved_guards
+from vinea._importers.torch.versions import unguarded_module
 from vinea._importers.torch.weights import Weights
 from vinea.errors import ArgumentError, UnsupportedError
 
@@ -29,7 +30,7 @@ class TorchSource(Source):
     def __init__(self, model: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> None:
         self._program = model if isinstance(model, torch.export.ExportedProgram) else None
         if self._program is not None:
-            model = self._program.module(check_guards=False)
+            model = unguarded_module(self._program)
         if isinstance(model, torch.jit.ScriptModule):
             raise UnsupportedError(
                 "a TorchScript module cannot be exported; export the module that it came from"

@@ -9,7 +9,8 @@ from typing import Any
 
 import torch
 
-from vinea._importers.torch.formulas import sizes, values
+from vinea._importers.torch.formulas import older, sizes, values
+from vinea._importers.torch.versions import IS_OLD
 
 
 def _by_function(table: dict[str, Callable[..., Any]]) -> dict[Any, Callable[..., Any]]:
@@ -24,4 +25,5 @@ def _by_function(table: dict[str, Callable[..., Any]]) -> dict[Any, Callable[...
     return found
 
 
-AT_ANY_SIZE, AT_FREE_SIZES = _by_function(values.FORMULAS), _by_function(sizes.FORMULAS)
+AT_ANY_SIZE = _by_function(values.FORMULAS | (older.FORMULAS if IS_OLD else {}))
+AT_FREE_SIZES = _by_function(sizes.FORMULAS)

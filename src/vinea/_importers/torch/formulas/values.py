@@ -1,7 +1,6 @@
 """Functions that `torch.export` cannot capture at any size, mostly because they read a tensor's values."""
 
 import functools
-import itertools
 import math
 import operator
 from collections.abc import Callable
@@ -88,7 +87,7 @@ def _one_hot(input: Any, num_classes: Any = -1) -> Any:
     if not isinstance(num_classes, int) or num_classes != -1:
         return None
     torch._assert_async((input >= 0).all(), "the classes of one_hot cannot be negative")
-    count = input.max().item() + 1
+    count = (input.max() + 1).item()
     torch._check(count >= 1)
     return (input[..., None] == torch.arange(count, device=input.device)).long()
 
@@ -106,11 +105,13 @@ def _split_at(input: Any, indices: Any, dim: int = 0) -> Any:
     if not isinstance(indices, torch.Tensor) or indices.ndim != 1:
         return None
     size = input.shape[dim]
-    edges = [0, *torch.where(indices < 0, indices + size, indices).clamp(0, size).tolist(), size]
-    for edge in edges:
-        torch._check(edge >= 0)
-        torch._check(edge <= size)
-    return tuple([torch.ops.aten.slice(input, dim, start, stop) for start, stop in itertools.pairwise(edges)])
+    edges = F.pad(torch.where(indices < 0, indices + size, indices).clamp(0, size), (1, 0))
+    lengths = edges.diff(append=edges.new_full((1,), size)).clamp(min=0)
+    pieces = list(zip(edges.tolist(), lengths.tolist(), strict=True))
+    for start, length in pieces:
+        for condition in (start >= 0, start <= size, length >= 0, start + length <= size):
+            torch._check(condition)
+    return tuple([torch.ops.aten.slice(input, dim, start, start + length) for start, length in pieces])
 
 
 def _linear_cross_entropy(*args: Any, options: Any = None, **kwargs: Any) -> Any:

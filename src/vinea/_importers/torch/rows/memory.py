@@ -4,11 +4,11 @@ import operator
 from typing import Any
 
 import torch
-from torch.fx.experimental.symbolic_shapes import optimization_hint
 
 from vinea._core.spec import product
 from vinea._importers.torch.rows.scalars import as_size
 from vinea._importers.torch.rows.table import Context, row, rows, storage_of
+from vinea._importers.torch.versions import hint_of
 from vinea._ops import reinterpreting
 from vinea._ops.creation import indices_up_to
 from vinea._ops.gathering import scatter
@@ -89,13 +89,11 @@ def resize(context: Context, x: Any, shape: Any) -> Any:
 
 def _memory_order(tensor: Any) -> list[int] | None:
     """Return the axes from the slowest to the fastest, if the tensor fills its memory from the start."""
-    sizes, strides = [
-        [optimization_hint(item) for item in items] for items in (tensor.shape, tensor.stride())
-    ]
+    sizes, strides = [[hint_of(item) for item in items] for items in (tensor.shape, tensor.stride())]
     order = sorted(range(tensor.ndim), key=lambda axis: -strides[axis])
     step = 1
     for axis in reversed(order):
         if sizes[axis] != 1 and strides[axis] != step:
             return None
         step *= sizes[axis]
-    return order if optimization_hint(tensor.storage_offset()) == 0 else None
+    return order if hint_of(tensor.storage_offset()) == 0 else None
