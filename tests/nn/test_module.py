@@ -189,6 +189,8 @@ def test_under_jax_statistics_are_carried_or_refused():
         jax.jit(lambda x: model(x, key=KEY))(X)
     with pytest.raises(vn.TracingError, match="keep today's for ever"):
         jax.jit(model.eval().apply)(model.params, X)
+    with pytest.raises(vn.TracingError, match="keep today's for ever"):
+        jax.jit(vn.grad(lambda params: vn.sum(model(X, params=params))))(model.params)
 
 
 def test_a_users_buffer_is_carried_too():

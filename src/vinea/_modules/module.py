@@ -14,6 +14,7 @@ from vinea._core.nest import join, leaves, map_nest
 from vinea._core.registry import backend_of
 from vinea._core.scope import compiling
 from vinea._core.text import printable
+from vinea._core.tracking import owner_of, untracked
 from vinea._core.wrapper import Wrapper, unwrap, wrap
 from vinea._modules.calls import CALLS, Call
 from vinea._modules.members import distinct, fitted, matched, named_items
@@ -228,9 +229,9 @@ def settled(output: Any) -> Any:
 
 
 def _is_compiled(array: Any) -> bool:
-    backend = backend_of(array)
+    backend = owner_of(array).base
     # Dynamo checks for itself that what it read has not changed.
-    return isinstance(backend, Framework) and not compiling() and not backend.is_concrete(array)
+    return isinstance(backend, Framework) and not compiling() and not backend.is_concrete(untracked(array))
 
 
 def _is_loose(leaf: Any) -> bool:

@@ -6,6 +6,7 @@ from typing import Any
 from vinea._core import dtypes
 from vinea._core.backend import SymbolicBackend
 from vinea._core.registry import backend_of, creation_backend
+from vinea._core.tracking import recording_tapes
 from vinea._core.wrapper import unwrap
 from vinea._modules.calls import CALLS
 from vinea._ops.array import Array
@@ -100,7 +101,7 @@ def require_lasting(value: Any) -> None:
     backend = backend_of(unwrap(value))
     assert backend is not None
     is_traced = isinstance(creation_backend(), SymbolicBackend) or not backend.is_concrete(unwrap(value))
-    if is_traced or any([call.values for call in CALLS.get()]):
+    if is_traced or recording_tapes() or any([call.values for call in CALLS.get()]):
         raise TracingError(
             "a module cannot change its own arrays in a call with params=, or under grad, jit or export. "
             "Carry running statistics through the call, as in output, state = model(x, state=state), "
