@@ -5,6 +5,7 @@ from collections.abc import Callable
 from dataclasses import KW_ONLY, dataclass
 from typing import Any
 
+from vinea._ops.adam import adam_step, moments
 from vinea._ops.arithmetic import maximum
 from vinea._ops.casting import cast
 from vinea._ops.comparison import where
@@ -90,10 +91,6 @@ class _Moments(Optimizer):
         ]
         return sqrt(second) / first, self.eps * sqrt(second)
 
-    def _moments(self, gradient: Any, mean: Any, square: Any) -> tuple[Any, Any]:
-        first, second = self.betas
-        return first * mean + (1 - first) * gradient, second * square + (1 - second) * gradient * gradient
-
 
 @dataclass(frozen=True)
 class Adam(_Moments):
@@ -112,11 +109,12 @@ class Adam(_Moments):
     def _next(self, path: str, weight: Any, gradient: Any, step: Step, *statistics: Any) -> tuple[Any, ...]:
         if decay := decay_of(path, self.weight_decay, self.decays):
             weight, gradient = self._decay(weight, gradient, decay, step.lr)
-        mean, *squares = self._moments(gradient, *statistics[:2])
-        if self.amsgrad:
-            squares.append(maximum(squares[0], statistics[2]))
-        scale, eps = step.shared
-        return weight - (step.lr * scale) * (mean / (sqrt(squares[-1]) + eps)), mean, *squares
+        (scale, eps), (mean, square) = step.shared, statistics[:2]
+        if not self.amsgrad:
+            return tuple(adam_step(weight, gradient, mean, square, step.lr * scale, eps, *self.betas))
+        mean, square = moments(gradient, mean, square, *self.betas)
+        largest = maximum(square, statistics[2])
+        return weight - (step.lr * scale) * (mean / (sqrt(largest) + eps)), mean, square, largest
 
     def _decay(self, weight: Any, gradient: Any, decay: float, lr: Any) -> tuple[Any, Any]:
         return weight, _decayed(gradient, weight, decay)
@@ -142,7 +140,7 @@ class LAMB(_Moments):
     eps: float = 1e-6
 
     def _next(self, path: str, weight: Any, gradient: Any, step: Step, *statistics: Any) -> tuple[Any, ...]:
-        mean, square = self._moments(gradient, *statistics)
+        mean, square = moments(gradient, statistics[0], statistics[1], *self.betas)
         scale, eps = step.shared
         decay = decay_of(path, self.weight_decay, self.decays)
         direction = _decayed(scale * (mean / (sqrt(square) + eps)), weight, decay)
