@@ -14,7 +14,14 @@ from vinea._ops import adam, divisors, einsum, quantiles, ranking, searching
 
 @kernel(adam.adam_step, dtypes=REAL_FLOATING - HALF)
 def adam_step(
-    weight: Tensor, g: Tensor, mean: Tensor, square: Tensor, rate: Tensor, eps: Tensor, first: Any, second: Any
+    weight: Tensor,
+    g: Tensor,
+    mean: Tensor,
+    square: Tensor,
+    rate: Tensor,
+    eps: Tensor,
+    first: Any,
+    second: Any,
 ) -> tuple[Tensor, Tensor, Tensor]:
     mean = torch.lerp(mean, g, 1 - first)
     square = torch.addcmul(square * second, g, g, value=1 - second)

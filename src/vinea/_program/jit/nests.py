@@ -2,7 +2,6 @@
 
 import dataclasses
 import enum
-import operator
 from collections.abc import Callable, Mapping, Sequence
 from types import MethodType
 from typing import Any
@@ -36,91 +35,68 @@ class Call:
         key: Equal for calls that one trace serves, or None if there is nothing to compile.
     """
 
-    __slots__ = ("_backends", "_parts", "args", "arrays", "key", "kwargs", "objects", "wrappers")
+    __slots__ = ("args", "arrays", "key", "kwargs", "objects", "wrappers")
 
     def __init__(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> None:
         self.args, self.kwargs = args, kwargs
-        self.arrays: list[Any] = []
+        arrays: list[Any] = []
+        self.arrays = arrays
         self.wrappers: dict[int, Wrapper] = {}
         self.objects: list[Any] = []
-        self._backends: dict[Backend, None] = {}
-        self._parts: list[Any] = [len(args), *kwargs]
-        self._visit(args)
-        self._visit(kwargs.values())
-        modes = [backend.mode() for backend in self._backends if isinstance(backend, Framework)]
-        self.key = (*self._parts, *modes) if modes and len(modes) == len(self._backends) else None
-
-    def _visit(self, values: Any) -> None:
-        # This runs for every leaf of every call, so each type's handler is looked up and not worked out.
-        parts = self._parts
-        for value in values:
+        backends: dict[Backend, None] = {}
+        parts: list[Any] = [len(args), *kwargs]
+        # This runs for every leaf of every call, so it is one loop, and the usual cases call no Python.
+        waiting = [*args, *kwargs.values()][::-1]
+        while waiting:
+            value = waiting.pop()
             kind = type(value)
-            handler = _HANDLERS.get(kind) or _HANDLERS.setdefault(kind, _handler_for(value))
-            parts.append(kind)
-            handler(self, value)
-
-    def _wrapper(self, value: Wrapper) -> None:
-        self.wrappers[len(self.arrays)] = value
-        self._visit((value.native,))
-
-    def _sequence(self, value: Any) -> None:
-        self._parts.append(len(value))
-        self._visit(value)
-
-    def _tree(self, value: Tree) -> None:
-        items = value._items
-        self._parts.append(tuple(items))
-        self._visit(items.values())
-
-    def _mapping(self, value: Any) -> None:
-        self._parts.append(tuple([key if type(key) is str else (key, repr(key)) for key in value]))
-        self._visit(value.values())
-
-    def _record(self, value: Any) -> None:
-        self._mapping(_fields(value))
-
-    def _by_value(self, value: Any) -> None:
-        self._parts.append(value)
-
-    def _by_text(self, value: Any) -> None:
-        self._parts.append(repr(value))
-
-    def _by_identity(self, value: Any) -> None:
-        self.objects.append(value)
-        # A method is a new object each time that it is looked up.
-        is_method = isinstance(value, MethodType)
-        self._parts.append((id(value.__func__), id(value.__self__)) if is_method else id(value))
+            role, backend, describe = _ROLES.get(kind) or _ROLES.setdefault(kind, _role_of(value))
+            if backend is not None:
+                arrays.append(value)
+                backends[backend] = None
+            elif role is Tree:
+                value = value._items
+                waiting += reversed(value.values())
+            elif role is Sequence:
+                waiting += reversed(value)
+            elif role is Mapping:
+                value = value if isinstance(value, Mapping) else _fields(value)
+                waiting += list(value.values())[::-1]
+            elif role is Wrapper:
+                self.wrappers[len(arrays)] = value
+                waiting.append(value.native)
+            elif role is object:
+                self.objects.append(value)
+            parts += kind, describe(value)
+        modes = [backend.mode() for backend in backends if isinstance(backend, Framework)]
+        self.key = (*parts, *modes) if modes and len(modes) == len(backends) else None
 
 
-_HANDLERS: dict[type, Callable[[Call, Any], None]] = {}
+#: How a type is taken apart, its backend if it is an array, and what gives a value's part of the key.
+_Role = tuple[Any, Backend | None, Callable[[Any], Any]]
+_ROLES: dict[type, _Role] = {}
 
 
-def _handler_for(value: Any) -> Callable[[Call, Any], None]:
+def _role_of(value: Any) -> _Role:
     backend = backend_of(value)
     if backend is not None:
-        return _array_handler(backend)
-    for kinds, handler in (
-        (Wrapper, Call._wrapper),
-        ((tuple, list), Call._sequence),
-        (Tree, Call._tree),
-        (Mapping, Call._mapping),
-        (_BY_VALUE, Call._by_value),
-        (_BY_TEXT, Call._by_text),
-    ):
-        if isinstance(value, kinds):
-            return handler
-    return Call._record if _is_record(value) else Call._by_identity
+        return None, backend, backend.signature_of if isinstance(backend, Framework) else id
+    if isinstance(value, Wrapper):
+        return Wrapper, None, type
+    if isinstance(value, (tuple, list)):
+        return Sequence, None, len
+    if isinstance(value, Tree):
+        return Tree, None, tuple
+    if isinstance(value, CONSTANT_TYPES):
+        return None, None, (lambda same: same) if isinstance(value, _BY_VALUE) else repr
+    if isinstance(value, Mapping) or _is_record(value):
+        return Mapping, None, _keys_of
+    # A method is a new object each time that it is looked up.
+    return object, None, (lambda x: (id(x.__func__), id(x.__self__))) if isinstance(value, MethodType) else id
 
 
-def _array_handler(backend: Backend) -> Callable[[Call, Any], None]:
-    signature_of = backend.signature_of if isinstance(backend, Framework) else id
-
-    def handler(call: Call, array: Any) -> None:
-        call.arrays.append(array)
-        call._backends[backend] = None
-        call._parts.append(signature_of(array))
-
-    return handler
+def _keys_of(mapping: Any) -> tuple[Any, ...]:
+    return tuple([key if type(key) is str else (key, repr(key)) for key in mapping])
 
 
 def builder_of(nest: Any, found: list[Any], on_object: Callable[[Any], None] = lambda _: None) -> Builder:
@@ -128,22 +104,32 @@ def builder_of(nest: Any, found: list[Any], on_object: Callable[[Any], None] = l
 
     Symbolic sizes count as arrays. `on_object` is shown each leaf that is neither one nor a constant.
     """
-    if is_array(nest) or isinstance(nest, Symbolic):
-        found.append(nest)
-        return operator.itemgetter(len(found) - 1)
-    kind = type(nest)
-    if isinstance(nest, (tuple, list)):
-        parts = [builder_of(item, found, on_object) for item in nest]
-        make = list if isinstance(nest, list) else getattr(kind, "_make", tuple)
-        return lambda values: make([part(values) for part in parts])
-    if not isinstance(nest, Mapping) and not _is_record(nest):
-        if not isinstance(nest, CONSTANT_TYPES):
-            on_object(nest)
-        return lambda _: nest
-    items = nest if isinstance(nest, Mapping) else _fields(nest)
-    named = [(key, builder_of(item, found, on_object)) for key, item in items.items()]
-    finish = kind._of if isinstance(nest, Tree) else dict if items is nest else _record_maker(kind)
-    return lambda values: finish({key: part(values) for key, part in named})
+    bound: dict[str, Any] = {}
+
+    def name(value: Any) -> str:
+        # No text of the user's enters the code.
+        bound[made := f"c{len(bound)}"] = value
+        return made
+
+    def write(item: Any) -> str:
+        if is_array(item) or isinstance(item, Symbolic):
+            found.append(item)
+            return f"values[{len(found) - 1}]"
+        if isinstance(item, (tuple, list)):
+            parts = "".join([f"{write(part)}, " for part in item])
+            kind = name(type(item)) if hasattr(item, "_fields") else ""
+            return f"[{parts}]" if isinstance(item, list) else f"{kind}({parts})"
+        if isinstance(item, Mapping):
+            pairs = ", ".join([f"{name(key)}: {write(part)}" for key, part in item.items()])
+            return f"{name(item._of) if isinstance(item, Tree) else ''}({{{pairs}}})"
+        if _is_record(item):
+            return f"{name(_record)}({name(type(item))}, {write(_fields(item))})"
+        if not isinstance(item, CONSTANT_TYPES):
+            on_object(item)
+        return name(item)
+
+    builder: Builder = eval(compile(f"lambda values: {write(nest)}", "<vinea nest>", "eval"), bound)
+    return builder
 
 
 def _is_record(value: Any) -> bool:
@@ -155,12 +141,9 @@ def _fields(record: Any) -> dict[str, Any]:
     return declared | getattr(record, "__dict__", {})
 
 
-def _record_maker(kind: type) -> Callable[[dict[str, Any]], Any]:
-    def make(fields: dict[str, Any]) -> Any:
-        # Its `__post_init__` has already run on these values.
-        record: Any = object.__new__(kind)
-        for name, value in fields.items():
-            object.__setattr__(record, name, value)
-        return record
-
-    return make
+def _record(kind: type, fields: dict[str, Any]) -> Any:
+    # Its `__post_init__` has already run on these values.
+    record: Any = object.__new__(kind)
+    for name, value in fields.items():
+        object.__setattr__(record, name, value)
+    return record

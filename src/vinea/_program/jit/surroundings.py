@@ -87,7 +87,7 @@ class Surroundings:
         for collection, items, name in self._collections:
             if not _has_items(collection, items):
                 return name
-        if self.is_tracked():
+        if self._snapshots and self.is_tracked():
             return None  # The trace will not be used, and the arrays may have no values to compare.
         for snapshot, name in self._snapshots:
             if not snapshot.holds():
