@@ -29,10 +29,12 @@ def _asking_about_one() -> AbstractContextManager[None]:
     assume = SymNode.guard_size_oblivious
 
     def ask(node: Any, file: str, line: int) -> Any:
-        # C++ and these two ask only about layouts and broadcasting, where the general path is right at 1 too.
+        # C++ and these ask only about layouts and broadcasting, where the general path is right at 1 too.
         is_from_python = sys._getframe(1).f_code is symbolic_shapes.guard_size_oblivious.__code__
         asker = sys._getframe(2)
-        is_harmless = asker.f_code.co_name == "_broadcast_shapes" or asker.f_globals is vars(_prims_common)
+        is_harmless = asker.f_code.co_name.endswith("broadcast_shapes") or asker.f_globals is vars(
+            _prims_common
+        )
         must_ask = node.has_hint() and is_from_python and not is_harmless
         return node.guard_bool(file, line) if must_ask else assume(node, file, line)
 
