@@ -38,7 +38,7 @@ def adopt(program: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Captur
             )
     tensors = _tensors(program)
     env = tensors[0].fake_mode.shape_env if tensors else None
-    if not SAVES_GUARDS and hints_of(env) and not env.var_to_sources:
+    if not SAVES_GUARDS and env and hints_of(env) and not env.var_to_sources:
         # Only a program that was loaded does not know where its symbols came from.
         refuse_lost_guards(program)
     with capturing(), _only_symbols_ranged(env):
