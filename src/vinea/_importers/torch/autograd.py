@@ -138,7 +138,7 @@ def _forwards_through(run: Callable[..., Any]) -> Iterator[None]:
     is all C++. But it always looks up `_backward_cls`, then turns gradients off, then looks up `forward`.
     """
     thread = threading.get_ident()
-    applied = None
+    applied: Any = None
 
     def look_up(function: Any, name: str) -> Any:
         nonlocal applied
