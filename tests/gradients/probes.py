@@ -15,8 +15,8 @@ from vinea._core.samples import Given
 
 STEP = 1e-6
 #: Ops whose gradient is by design not the derivative of their values. Other tests cover them.
-_NOT_DERIVATIVES = {"stop_gradient", "view_dtype"}
-_GRADIENT_OPTIONS = {"padding_idx", "max_norm", "scale_grad_by_freq"}
+_NOT_DERIVATIVES = {"stop_gradient", "view_dtype", "histogram"}
+_GRADIENT_OPTIONS = {"padding_idx", "max_norm"}
 
 
 def _magnitudes(x):
@@ -50,6 +50,13 @@ _INVARIANTS = {
     "singular_factors": lambda values, *others: _singular(others[0], values, others[1]) if others else values,
     "qr": _triangular,
     "qr_factors": _triangular,
+}
+#: Calls on three random vectors, for the ops whose samples are all ties, given values or narrow dtypes.
+_OWN_CALLS = {
+    "astype": lambda x, *_: vn.astype(x, "complex128") * (1 + 2j),
+    "histogram_between": lambda x, w, _: vn.histogram(x, np.array([-2.0, 0.0, 2.0]), weights=w)[0],
+    "interp": lambda x, knots, values: vn.interp(x, vn.sort(knots), values),
+    "top_k": lambda x, *_: vn.top_k(x, 3),
 }
 #: These read a whole matrix and take it to be Hermitian, so it must stay so.
 _HERMITIAN = {"cholesky_factor", "hermitian_spectrum"}
@@ -144,7 +151,9 @@ def _probe(case):
             return 0  # Too coarse to take differences of.
         return _weighted(_INVARIANTS.get(name, lambda *same: same)(*leaves(results)))
 
-    return measured(str(case), loss, arrays) if arrays else None
+    # A pseudo-inverse jumps where the rank changes.
+    jumps = name == "pinv" and arrays[0].size and not arrays[0].any()
+    return measured(str(case), loss, arrays) if arrays and not jumps else None
 
 
 def _is_random(sample):
@@ -158,6 +167,9 @@ def _is_random(sample):
 @functools.cache
 def probes(name):
     op = OPS[name]
+    if name in _OWN_CALLS:
+        arrays = [_noise((5,), "float64", seed) for seed in range(3)]
+        return [measured(name, lambda *arrays: _weighted(_OWN_CALLS[name](*arrays)), arrays)]
     cases = [
         Case(op, number, dtype)
         for dtype in (vn.float64, vn.complex128)

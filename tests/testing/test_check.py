@@ -32,7 +32,7 @@ def failure_of(*args, backends="torch", **options):
 
 def test_a_sound_function_passes_in_every_way(backend):
     (row,) = check(planted.sound, arrays(shape=(2, 3)), backends=[backend], examples=3).rows
-    ways = ["array", "native", "strided", "nest", "traced", *["gradients"] * (backend != "numpy")]
+    ways = ["array", "native", "strided", "nest", "traced", "grad", *["gradients"] * (backend != "numpy")]
     assert (row.examples, row.ways, row.skipped) == (3, dict.fromkeys(ways, 3), {})
 
 
@@ -60,6 +60,15 @@ def test_a_wrong_gradient_is_caught_by_another_frameworks_autodiff():
     failure = failure_of(planted.wrong_gradient, x, reference="jax")
     assert failure.message.startswith("the gradient of args.0 is")
     assert check(lambda x: x * x, x + 1j, backends="torch", reference="jax").rows[0].ways["gradients"] == 1
+
+
+def test_a_wrong_custom_vjp_is_caught_on_numpy():
+    square = vn.custom_vjp(lambda x: x * x)
+    square.defvjp(lambda x: (x * x, x), lambda x, gradient: (gradient * x,))
+    with pytest.raises(CheckError, match="the gradient of args"):
+        check(square, np.array([1, 2], "float32"), backends="numpy")
+    square.defvjp(lambda x: (x * x, x), lambda x, gradient: (gradient * 2 * x,))
+    assert check(square, np.array([1, 2], "float32"), backends="numpy").rows[0].ways["grad"] == 1
 
 
 def test_a_failure_is_shrunk():

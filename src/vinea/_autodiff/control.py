@@ -4,10 +4,11 @@ Where Python can read the predicate it drives, and the tape sees ordinary ops. E
 a graph, which runs again inside a branch or a loop that goes backwards.
 """
 
+from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any
 
-from vinea._autodiff.replay import Flat, Lifted
+from vinea._autodiff.lifting import Flat, Lifted
 from vinea._core.backend import SymbolicBackend
 from vinea._core.dtypes import FLOATING, int32
 from vinea._core.op import op_of
@@ -44,9 +45,10 @@ def run_tracked(primitive: Any, args: Sequence[Any], new_tape: NewTape) -> Seque
             return _unrolled(carry, xs, length, step)
         flow = _Scan(carry, xs, length, step)
     else:
-        if isinstance(args[0], bool) or (eager and _are_concrete(args[:1])):
-            return tuple(args[1 if (args[0] is True or (args[0] is not False and wrap(args[0]))) else 2]())
-        flow = _Branch(primitive, *args)
+        pred, if_true, if_false = args
+        if eager and _are_concrete([pred]):
+            return tuple(if_true() if wrap(pred) else if_false())
+        flow = _Branch(primitive, pred, if_true, if_false)
     flow.new_tape = new_tape
     return flow.run(flow.inputs)
 
@@ -64,18 +66,19 @@ def _unrolled(carry: Sequence[Any], xs: Sequence[Any], length: int, step: Flat) 
     return (*carry, *[stack(column) for column in zip(*steps, strict=True)])
 
 
-class _Flow:
+class _Flow(ABC):
     """Control flow as a function of its `inputs`: its operands, and then what its regions read."""
 
     inputs: list[Any]
     new_tape: NewTape
 
+    @abstractmethod
     def forward(self, inputs: Sequence[Any]) -> Sequence[Any]:
         """Return the results for inputs that no tape tracks."""
-        raise NotImplementedError
 
+    @abstractmethod
     def backward(self, inputs: Sequence[Any], given: list[Any], needed: list[bool]) -> Sequence[Any]:
-        raise NotImplementedError
+        """Return a gradient or None for each input, given one or None for each result."""
 
     def run(self, inputs: Sequence[Any]) -> Sequence[Any]:
         inputs = [current(x) for x in inputs]
@@ -122,7 +125,7 @@ class _Branch(_Flow):
             lambda function=function: tuple(map(unwrap, self.pull(function, inputs, given, needed)))
             for function in self._functions()
         ]
-        return _spread(map(wrap, run(self._primitive, [self._pred, *branches])), needed)
+        return _spread([wrap(unwrap(x)) for x in run(self._primitive, [self._pred, *branches])], needed)
 
 
 class _Scan(_Flow):

@@ -5,6 +5,7 @@ import inspect
 from collections.abc import Callable, Sequence
 from typing import Any
 
+from vinea._autodiff.lifting import deferred
 from vinea._autodiff.recording import Setting, is_array, present, refilled
 from vinea._core.dtypes import FLOATING
 from vinea._core.entry import unconverted
@@ -36,12 +37,7 @@ def custom_vjp(function: Function, /) -> Any:
 
     @unconverted
     def entry(*args: Any, **kwargs: Any) -> Any:
-        if kwargs:
-            bound = inspect.signature(function).bind(*args, **kwargs)
-            bound.apply_defaults()
-            if bound.kwargs:
-                raise ArgumentError(f"{custom.name} has a custom_vjp, so no argument can be keyword-only")
-            args = bound.args
+        args = custom.by_position(args, kwargs)
         setting = Setting(args)
         with setting.scope():
             arrays = [setting.taken(leaf).native for leaf in leaves(args) if is_array(leaf)]
@@ -63,11 +59,20 @@ class _Custom:
             raise ArgumentError("defvjp takes two functions: forward and backward")
         self._rules = forward, backward
 
+    def by_position(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> tuple[Any, ...]:
+        """Return every argument in order, defaults included, as `forward` takes them."""
+        bound = inspect.signature(self._function).bind(*args, **kwargs)
+        bound.apply_defaults()
+        if kwargs.keys() & bound.kwargs.keys():
+            raise ArgumentError(f"{self.name} has a custom_vjp, so it takes no keyword-only argument")
+        return bound.args
+
     def run(self, template: Sequence[Any], arrays: Sequence[Any]) -> Any:
         """Call the function on `template` with these payloads for its arrays."""
+        arrays = [current(x) for x in arrays]
         tapes = [x.tape for x in arrays if isinstance(x, Tracked)]
         if not tapes:
-            return self._marked(self._function(*_with_arrays(template, arrays)), arrays)
+            return self._untracked(template, arrays)
         if self._rules is None:
             raise ArgumentError(f"{self.name} has no gradient yet; call its defvjp(forward, backward)")
         forward, backward = self._rules
@@ -93,6 +98,19 @@ class _Custom:
             return self._checked(backward(saved, refilled(result, seeds)), template, bare, setting)
 
         return refilled(result, map(wrap, tape.record(arrays, outputs, pull)))
+
+    def _untracked(self, template: Sequence[Any], arrays: Sequence[Any]) -> Any:
+        """In a branch or a loop body that is being lifted, a tape may track the arrays when it runs again."""
+        results = []
+
+        def plain(*given: Any) -> list[Any]:
+            results.append(self._function(*_with_arrays(template, given)))
+            return [self._output(leaf, Setting(())) for leaf in present(results[0])]
+
+        later = deferred(lambda *given: present(self.run(template, given)), plain, arrays)
+        if later is not None:
+            return refilled(results[0], map(wrap, later))
+        return self._marked(self._function(*_with_arrays(template, arrays)), arrays)
 
     def _output(self, leaf: Any, setting: Setting) -> Any:
         if not is_array(leaf):

@@ -43,6 +43,7 @@ class Builder:
     Attributes:
         location: Given to new nodes. If None, they get the line of the user's code that is running.
         capture: Gives the value that stands for a framework's array. If None, that is a constant.
+        is_lifted: Whether the graph is only run again op by op, so that a node may hold a Python function.
         source_line: With `location`, an importer's fuller word for errors: `path:12: code`.
     """
 
@@ -52,6 +53,7 @@ class Builder:
         self.policy: Policy | None = policy
         self.location: Location | None = parent.location if parent else None
         self.capture: Callable[[Any], Value] | None = parent.capture if parent else None
+        self.is_lifted: bool = parent.is_lifted if parent else False
         self.source_line: str | None = None
         self._visible: set[Graph | None] = {self.graph, *(parent._visible if parent else [None])}
         self._calls: dict[Any, Any] = dict(parent._calls) if parent else {}

@@ -7,7 +7,7 @@ from vinea._core.backend import Framework
 from vinea._core.op import Op
 from vinea._graph.graph import Graph
 from vinea._graph.passes.batch_norm_folding import fold_batch_norms
-from vinea._graph.passes.channels_last import move_channels_last
+from vinea._graph.passes.channels_last import SPATIAL, move_channels_last
 from vinea._graph.passes.constant_folding import fold_constants
 from vinea._graph.passes.dead_code import remove_dead_code
 from vinea._graph.passes.decomposition import decompose, resolve_routes
@@ -23,7 +23,7 @@ Pass = Callable[[Graph], Graph]
 VERIFY_PASSES = False
 
 # The composites that passes look for, whether or not the backend has kernels for them.
-_RECOGNIZED = frozenset({"batch_norm", "convolve", "window_max", "window_sum", "pad_constant", "mean"})
+_RECOGNIZED = SPATIAL | {"batch_norm", "pad_constant", "mean"}
 
 
 def prepare(contents: Contents, backend: Framework, *, optimize: bool, trainable: bool) -> Graph:

@@ -57,7 +57,7 @@ def check(
             holds on the reference are copied to the other side.
         method: For a class, the method to call, if not `__call__`.
         ways: How the arrays arrive, if not in all of these ways that apply: "array", "native", "strided",
-            "nest", "container", "out", "traced", "bodies" and "gradients".
+            "nest", "container", "out", "traced", "bodies", "gradients" and "grad".
         examples: How many to draw for each backend.
         seed: The seed of the drawing.
         tolerance: The error allowed in an element, as a share of its array's largest; or a dict by dtype.
@@ -179,7 +179,7 @@ class Check:
                 raise ArgumentError(f"ways must be some of {', '.join(WAYS)}, not {self.ways!r}")
             return chosen
         if isinstance(self.fn, Program):
-            return ["native", "strided", "gradients"]
+            return ["native", "strided", "gradients", "grad"]
         call, left_out = self.call or {}, set()
         called = getattr(self.fn, call["method"]) if call.get("init") is not None else self.fn
         if not _takes_out(called) or "out" in call.get("kwargs", ()) or has_freedom(called):

@@ -22,6 +22,8 @@ from vinea.testing._worker import Worker, WorkerError, shared_worker
 
 _NARROWER = {dtypes.float64: dtypes.float32, dtypes.complex128: dtypes.complex64}
 _NUDGE = 2**-6
+# The ways that differentiate: with the framework's autodiff, and with Vinea's.
+_DERIVATIVES = ("gradients", "grad")
 _ROUNDINGS, _SHAKES = 4, 4
 
 
@@ -110,7 +112,7 @@ class Duel:
         return None
 
     def _compare(self, call: Call, way: str, wanted: Outcome) -> Difference | None:
-        if way == "gradients" and not self._has_gradients(call, wanted):
+        if way in _DERIVATIVES and not self._has_gradients(call, way, wanted):
             return None
         found = self.side.ask("run", call, way)
         if "fault" in found or "fault" in wanted:
@@ -131,37 +133,37 @@ class Duel:
         difference = self._comparer.values(
             found["values"], wanted["values"], lambda path: slack().get(path, 0)
         )
-        if difference is None and way == "gradients":
-            return self._compare_gradients(call, found)
+        if difference is None and way in _DERIVATIVES:
+            return self._compare_gradients(call, way, found)
         self.compared[way] += 1
         return difference
 
-    def _has_gradients(self, call: Call, wanted: Outcome) -> bool:
+    def _has_gradients(self, call: Call, way: str, wanted: Outcome) -> bool:
         results = list(filter(is_floating, wanted.get("values", {}).values()))
         return (
-            self.side.facts["has_gradients"]
+            (way == "grad" or self.side.facts["has_gradients"])
             and any(is_floating(x) and x.size for x in arrays_of(call).values())
             and any(x.size for x in results)
             and all(np.isfinite(x).all() for x in results)
         )
 
-    def _compare_gradients(self, call: Call, found: Outcome) -> Difference | None:
+    def _compare_gradients(self, call: Call, way: str, found: Outcome) -> Difference | None:
         arrays = [*arrays_of(call).values(), *found["values"].values()]
         used = [dtypes.as_dtype(x.dtype) for x in arrays if is_floating(x)]
         wanted = self.reference.ask("run", call, "gradients")
         if "gradients" not in wanted:
-            self.skipped[f"gradients: {wanted.get('skipped', 'the reference has none')}"] += 1
+            self.skipped[f"{way}: {wanted.get('skipped', 'the reference has none')}"] += 1
             return None
         difference = self._comparer.gradients(found, wanted, used)
         if difference is None:
-            self.compared["gradients"] += any(np.isfinite(x).any() for x in wanted["gradients"].values())
+            self.compared[way] += any(np.isfinite(x).any() for x in wanted["gradients"].values())
             return None
         # At a kink or a tie each framework may choose its own slope. A fault shows nearby too.
         nearby = _shaken(call, 0, lambda x: _NUDGE * np.maximum(np.abs(widened(x)), 1))
-        found, wanted = (side.ask("run", nearby, "gradients") for side in (self.side, self.reference))
+        found, wanted = self.side.ask("run", nearby, way), self.reference.ask("run", nearby, "gradients")
         if "gradients" in found and "gradients" in wanted and self._comparer.gradients(found, wanted, used):
             return difference
-        self.skipped["gradients: they differ only at a kink"] += 1
+        self.skipped[f"{way}: they differ only at a kink"] += 1
         return None
 
     def _slack(self, call: Call, way: str, wanted: Outcome) -> dict[str, Any]:

@@ -1,16 +1,19 @@
-"""Gradients of one fixed loss on a function's results: by a framework's autodiff, or by differences."""
+"""Gradients of one fixed loss on a function's results: by autodiff, or by differences."""
 
 from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
 
+from vinea._autodiff.transforms import grad
 from vinea._core import dtypes
 from vinea._core.backend import Framework, NumpyArray
+from vinea._core.nest import map_nest
 from vinea._core.wrapper import unwrap, wrap
 from vinea._ops import complex_numbers, reductions
 from vinea._ops.casting import cast
 from vinea._ops.conversion import to_backend, to_numpy
+from vinea._ops.gradients import stop_gradient
 from vinea._program.templates import is_array, named_leaves
 from vinea.testing._calls import is_floating, widened
 
@@ -24,20 +27,31 @@ _MOST_ELEMENTS = 12
 
 
 def by_autodiff(
-    function: Function, arrays: dict[str, NumpyArray], framework: Framework, on_results: Callable[[Any], None]
+    function: Function,
+    arrays: dict[str, NumpyArray],
+    framework: Framework,
+    on_results: Callable[[Any], None],
+    *,
+    native: bool,
 ) -> dict[str, NumpyArray]:
-    """Return the gradient of each real floating array, and of each part of a complex one."""
+    """Return the gradient of each real floating array, and of each part of a complex one.
+
+    With `native` the framework's own autodiff takes them, and otherwise `vn.grad`.
+    """
     parts = _real_parts(arrays)
 
     def place(array: NumpyArray) -> Any:
         return to_backend(array, framework.name, copy=True)
 
     def loss(*varying: Any) -> Any:
-        results = function(_joined(arrays, dict(zip(parts, map(wrap, varying), strict=True)), place))
-        on_results(results)
+        results = function(
+            _joined(arrays, dict(zip(parts, map(wrap, map(unwrap, varying)), strict=True)), place)
+        )
+        on_results(results if native else map_nest(lambda x: stop_gradient(x) if is_array(x) else x, results))
         return _loss(results, framework).native
 
-    found = framework.gradients(loss, [place(part) for part in parts.values()])
+    placed = [place(part) for part in parts.values()]
+    found = framework.gradients(loss, placed) if native else grad(loss, tuple(range(len(placed))))(*placed)
     return {
         name: np.zeros_like(part) if gradient is None else np.array(to_numpy(gradient))
         for (name, part), gradient in zip(parts.items(), found, strict=True)

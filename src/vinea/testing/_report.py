@@ -150,4 +150,10 @@ def script_for(fn: Any, call: Call, options: dict[str, Any], file: str | None) -
 def _cells(row: Row) -> tuple[str, ...]:
     routes = ", ".join(f"{route} {count}" for route, count in row.routes.items()) or "-"
     result = "ok" if row.failure is None else f"FAILED: {row.failure.kind}"
-    return row.label, str(row.examples), str(row.ways.get("gradients", 0)), routes, result
+    return (
+        row.label,
+        str(row.examples),
+        str(max(row.ways.get("gradients", 0), row.ways.get("grad", 0))),
+        routes,
+        result,
+    )

@@ -40,7 +40,7 @@ from vinea.testing._calls import Call, arrays_of, with_arrays
 Outcome = dict[str, Any]
 
 #: The ways in which a call's arrays can arrive.
-WAYS = ("array", "native", "strided", "nest", "container", "out", "traced", "bodies", "gradients")
+WAYS = ("array", "native", "strided", "nest", "container", "out", "traced", "bodies", "gradients", "grad")
 QUERIES = {name: value for name, value in vars(queries).items() if name.startswith("function_")}
 
 
@@ -121,8 +121,8 @@ class Session:
 
     def _run(self, fn: Any, call: Call, way: str) -> Outcome:
         arrays = list(arrays_of(call).values())
-        if way == "gradients":
-            return self._differentiate(fn, call)
+        if way in ("gradients", "grad"):
+            return self._differentiate(fn, call, way)
         if way == "traced":
             return {"values": self._values(self._traced(fn, call, arrays))}
         name = self._framework.name
@@ -178,22 +178,32 @@ class Session:
             raise _Skipped(f"it cannot be traced ({type(error).__name__})") from None
         return program.to(self._framework.name)([self._place(x) for x in arrays])
 
-    def _differentiate(self, fn: Any, call: Call) -> Outcome:
-        arrays = arrays_of(call)
-        outcome: Outcome = {}
-        if not self._framework.has_gradients:
-            return {"gradients": self._estimate(fn, call), "estimated": True}
-        if self._foresee(fn, call).loses_gradient:
+    def _differentiate(self, fn: Any, call: Call, way: str) -> Outcome:
+        """For "gradients", a framework without autodiff takes differences, and `vn.grad` where they do not apply."""
+        native = way == "gradients" and self._framework.has_gradients
+        if way == "gradients" and not native and (estimate := self._estimate(fn, call)) is not None:
+            return {"gradients": estimate, "estimated": True}
+        if native and self._foresee(fn, call).loses_gradient:
             raise _Skipped("it is declared not to be differentiable")
-        outcome["gradients"] = _gradients.by_autodiff(
-            lambda given: self._invoke(fn, call, given),
-            arrays,
-            self._framework,
-            lambda results: outcome.update(values=self._values(results)),
-        )
+        outcome: Outcome = {}
+        try:
+            outcome["gradients"] = _gradients.by_autodiff(
+                lambda given: self._invoke(fn, call, given),
+                arrays_of(call),
+                self._framework,
+                lambda results: outcome.update(values=self._values(results)),
+                native=native,
+            )
+        except (TypeError, AttributeError, UnsupportedError) as error:
+            is_refusal = isinstance(error, (TracingError, UnsupportedError)) or not isinstance(
+                error, VineaError
+            )
+            if native or not is_refusal:
+                raise
+            raise _Skipped(f"vn.grad cannot follow it ({type(error).__name__})") from None
         return outcome
 
-    def _estimate(self, fn: Any, call: Call) -> dict[str, Any]:
+    def _estimate(self, fn: Any, call: Call) -> dict[str, Any] | None:
         arrays, watch = arrays_of(call), Watch(target_for(self._framework), explains=True)
         wide = [_calls.widened(x) if _calls.is_floating(x) else x for x in arrays.values()]
         try:
@@ -209,7 +219,7 @@ class Session:
                 )
         except Exception:
             pass
-        raise _Skipped(f"{self._framework.name} has no autodiff, and differences in float64 do not apply")
+        return None
 
     def _foresee(self, fn: Any, call: Call) -> Attempt:
         """Return what the declarations say of the call."""

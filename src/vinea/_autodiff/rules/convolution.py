@@ -2,12 +2,14 @@
 
 from typing import Any
 
-from vinea._autodiff.rules.movement import padded_along
 from vinea._autodiff.table import expansion, rule
 from vinea._core.dtypes import REAL_FLOATING
 from vinea._ops.nn.backward_spatial import (
     convolve_input_gradient,
     convolve_weight_gradient,
+    tile_exactly,
+    unpadded,
+    untiled,
     window_argmax,
     window_max_gradient,
 )
@@ -16,10 +18,8 @@ from vinea._ops.nn.pooling import window_max, window_sum
 from vinea._ops.nn.spatial import span_of, spatial_axes
 from vinea._ops.nn.transposed_convolution import convolve_transposed, spread
 from vinea._ops.reductions import sum
-from vinea._ops.rules import replaced
-from vinea._ops.shaping import stretched, with_shape
 from vinea._ops.slicing import narrow
-from vinea._shapes import same_size, sym_max
+from vinea._shapes import sym_max
 
 
 def _is_real(x: Any, *_options: Any) -> bool:
@@ -71,23 +71,10 @@ def _window_argmax(g: Any, y: Any, x: Any, *window: Any) -> Any:
 def _window_sum(
     g: Any, y: Any, x: Any, size: Any, stride: Any, padding: Any, dilation: Any, last: bool
 ) -> Any:
-    axes = spatial_axes(x, last)
-    steps = list(zip(axes, size, stride, dilation, strict=True))
-    if all([same_size(width, step) and same_size(gap, 1) for _, width, step, gap in steps]):
-        for axis, width, _, _ in steps:
-            g = _repeated(g, axis, width)
-    else:
-        for axis, _, step, _ in steps:
-            g = spread(g, axis, step)
-        reach = tuple([(span_of(width, gap) - 1,) * 2 for _, width, _, gap in steps])
-        g = window_sum(g, size, (1,) * len(size), reach, dilation, last)
-    for axis, (before, _) in zip(axes, padding, strict=True):
-        stop = before + x.shape[axis]
-        g = narrow(padded_along(g, axis, 0, sym_max(stop - g.shape[axis], 0)), axis, before, stop)
-    return g
-
-
-def _repeated(x: Any, axis: int, count: Any) -> Any:
-    size = x.shape[axis]
-    copies = stretched(with_shape(x, replaced(x.shape, axis, size, 1)), replaced(x.shape, axis, size, count))
-    return with_shape(copies, replaced(x.shape, axis, size * count))
+    axes, sizes = spatial_axes(x, last), _sizes(x, last)
+    if tile_exactly(size, stride, dilation):
+        return untiled(g, axes, sizes, size, padding)
+    for axis, step in zip(axes, stride, strict=True):
+        g = spread(g, axis, step)
+    reach = tuple([(span_of(width, gap) - 1,) * 2 for width, gap in zip(size, dilation, strict=True)])
+    return unpadded(window_sum(g, size, (1,) * len(size), reach, dilation, last), axes, sizes, padding)

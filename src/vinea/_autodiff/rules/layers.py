@@ -1,4 +1,4 @@
-"""Dense layers, activations, norms and embeddings."""
+"""Dense layers, activations, norms, embeddings and losses."""
 
 from typing import Any
 
@@ -7,13 +7,16 @@ from vinea._autodiff.rules.scattering import added_at
 from vinea._autodiff.table import conjugate, rule, rules
 from vinea._core.dtypes import REAL_FLOATING, int64
 from vinea._core.spec import product
+from vinea._ops.arithmetic import maximum
 from vinea._ops.casting import cast
 from vinea._ops.comparison import where
-from vinea._ops.creation import ones
-from vinea._ops.gathering import gather
-from vinea._ops.nn import activations, dense, embeddings, normalization, rectifiers, softmax
+from vinea._ops.nn import activations, dense, embeddings, losses, normalization, rectifiers, softmax
 from vinea._ops.nn.backward import activation_gradient, softmax_gradient, standardize_gradient
 from vinea._ops.shaping import flat, with_shape
+from vinea._ops.transcendental import log, log1p
+
+# PyTorch's floor under `x * (1 - x)`, which keeps the slope of a certain and wrong prediction finite.
+_LEAST_VARIANCE = 1e-12
 
 rules(
     {
@@ -61,11 +64,19 @@ def _standardize(g: Any, y: Any, x: Any, weight: Any, bias: Any, axes: Any, eps:
 
 
 @rule(embeddings.embedding, when=lambda ids, weight, *_: weight.dtype in REAL_FLOATING)
-def _embedding(g: Any, y: Any, ids: Any, weight: Any, padding_idx: Any, *options: Any) -> Any:
-    _max_norm, _norm_type, scale_grad_by_freq, _sparse = options
+def _embedding(g: Any, y: Any, ids: Any, weight: Any, padding_idx: Any, *_options: Any) -> Any:
     ids, rows, count = flat(cast(ids, int64)), as_rows(g), weight.shape[0]
     if padding_idx is not None:
         rows = where(embeddings.is_padding(ids, padding_idx, count), 0, rows)
-    if scale_grad_by_freq:
-        rows = rows / gather(added_at(ones((ids.size, 1), dtype=int64), ids, count), ids, 0)
     return None, added_at(rows, ids, count)
+
+
+@rule(losses.binary_cross_entropy)
+def _binary_cross_entropy(g: Any, y: Any, x: Any, target: Any, weight: Any, reduction: str) -> Any:
+    g = g / x.size if reduction == "mean" else g
+    weighted = g if weight is None else g * weight
+    return (
+        lambda: weighted * (x - target) / maximum(x * (1 - x), _LEAST_VARIANCE),
+        lambda: weighted * (log1p(-x) - log(x)),
+        lambda: g * losses.binary_cross_entropy(x, target, reduction="none"),
+    )

@@ -12,6 +12,7 @@ from vinea._backends.jax import (  # noqa: F401
     linalg,
     movement,
     nn_activations,
+    nn_backward,
     nn_convolution,
     nn_normalization,
     nn_pooling,

@@ -10,6 +10,7 @@ from vinea._backends.torch import (  # noqa: F401
     linalg,
     movement,
     nn_activations,
+    nn_backward,
     nn_convolution,
     nn_dense,
     nn_normalization,

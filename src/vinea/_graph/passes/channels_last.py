@@ -2,13 +2,17 @@
 
 from typing import Any
 
-from vinea._core.op import Op
+from vinea._core.op import Op, map_results
 from vinea._graph.graph import Graph, Node, Value
 from vinea._graph.passes.simplification import produced_by
 from vinea._graph.rewriting import rewrite
 from vinea._ops.shaping import permuted, with_shape
 
-_SPATIAL = frozenset({"convolve", "window_max", "window_sum"})
+#: The ops that have a `channels_last` option, which the passes before this one must leave whole.
+SPATIAL = frozenset(
+    {"convolve", "window_max", "window_sum", "window_argmax"}
+    | {"convolve_input_gradient", "convolve_weight_gradient", "window_max_gradient"}
+)
 # Ops that keep the rank, and whose only attribute that knows the layout is `axis`.
 _ALONG_AXES = frozenset({"concatenate", "slice_axis", "flip", "sum", "mean", "max", "min"})
 
@@ -22,14 +26,16 @@ def _rule(node: Node, args: tuple[Any, ...]) -> Any:
     op = node.op
     named = {parameter.name: value for parameter, value in zip(op.parameters, args, strict=True)}
     operands = op.operand_values(args)
+    if op.name in SPATIAL and not named["channels_last"]:
+        return _spatial(op, named, operands[0].ndim)
+    if op.name == "sum" and not named["keepdims"] and operands[0].ndim >= 3 and _was_last(operands[0]):
+        # The gradient of a bias. Of the axes that stay, only the channels would change their place.
+        rank, axes = operands[0].ndim, named["axis"]
+        if 1 in axes or set(axes) >= set(range(2, rank)):
+            return op.entry(_last(operands[0], rank), axis=tuple(map(_to_last(rank).index, axes)))
     if isinstance(node.returned, tuple) or node.returned.ndim < 3:
         return None
     rank = node.returned.ndim
-    if op.name in _SPATIAL and not named["channels_last"]:
-        named.update(x=_last(named["x"], rank), channels_last=True)
-        if op.name == "convolve":
-            named["weight"] = permuted(named["weight"], [*range(2, rank), 1, 0])
-        return _call(op, tuple(named.values()), rank)
     if not any(value.ndim == rank and _was_last(value) for value in operands):
         return None
     if op.name in _ALONG_AXES and operands[0].ndim == rank:
@@ -40,6 +46,20 @@ def _rule(node: Node, args: tuple[Any, ...]) -> Any:
     elif not op.elementwise:
         return None
     return _call(op, op.map_operands(lambda value: _last(value, rank), tuple(named.values())), rank)
+
+
+def _spatial(op: Op, named: dict[str, Any], rank: int) -> Any:
+    filters = [*range(2, rank), 1, 0]
+    named.update({name: _last(named[name], rank) for name in ("x", "g", "places") if name in named})
+    named.update(
+        {"weight": permuted(named["weight"], filters)} if "weight" in named else {}, channels_last=True
+    )
+    order = (
+        [filters.index(axis) for axis in range(rank)]
+        if op.name == "convolve_weight_gradient"
+        else _to_first(rank)
+    )
+    return map_results(lambda result: permuted(result, order), op.call(op.entry, tuple(named.values())))
 
 
 def _call(op: Op, args: tuple[Any, ...], rank: int) -> Any:

@@ -6,6 +6,9 @@ from typing import Any
 
 from vinea._core.backend import SymbolicBackend
 from vinea._core.dispatch import adopt
+from vinea._core.dtypes import ALL
+from vinea._core.op import Op
+from vinea._core.parameters import AnyArrays
 from vinea._core.registry import creation_backend
 from vinea._core.spec import Spec
 from vinea._core.tracking import current, owner_of, recording_tapes
@@ -17,6 +20,13 @@ from vinea._ops.control_nodes import in_region
 from vinea.errors import UnsupportedError
 
 Flat = Callable[..., Sequence[Any]]
+
+
+def _call(arrays: AnyArrays, /, function: Flat) -> None:
+    """Stands for `function(*arrays)` in a lifted graph."""
+
+
+_CALL = Op("call", _call, True, ALL, None, ())
 
 
 class Lifted:
@@ -38,7 +48,7 @@ class Lifted:
                 values[id(x)] = builder.input(Spec(owner_of(x).shape_of(x), owner_of(x).dtype_of(x)))
             return values[id(x)]
 
-        builder.capture = parent.capture if parent else capture
+        builder.capture, builder.is_lifted = parent.capture if parent else capture, True
         tapes = recording_tapes()
         try:
             for tape in tapes:
@@ -59,6 +69,19 @@ class Lifted:
         return replay(self.graph, {}, *arrays)
 
 
+def deferred(function: Flat, plain: Flat, arrays: Sequence[Any]) -> Sequence[Any] | None:
+    """In a lifted graph, note a call of `function` to be made at each run. `plain` gives the same values.
+
+    Returns None anywhere else, and if `plain` reads a traced array that is not among `arrays`.
+    """
+    if creation_backend() is not TRACER or not current_builder().is_lifted:
+        return None
+    graph = Lifted(plain, [x.spec for x in arrays]).graph
+    if len(graph.inputs) > len(arrays) or len(graph.captures()) > len(graph.constants()):
+        return None
+    return current_builder().record(_CALL, (tuple(arrays), function), graph.result_specs)  # type: ignore[no-any-return]
+
+
 def replay(graph: Graph, outer: Mapping[Value, Any], *arrays: Any) -> tuple[Any, ...]:
     """Call the ops of `graph` on bare arrays. `outer` has those for the values that it reads from outside."""
     known = {**outer, **dict(zip(graph.inputs, arrays, strict=True))}
@@ -73,7 +96,9 @@ def replay(graph: Graph, outer: Mapping[Value, Any], *arrays: Any) -> tuple[Any,
 
     for node in graph.nodes:
         args = node.op.map_operands(read, node.args)
-        if node.regions:
+        if node.op is _CALL:
+            results = args[1](*args[0])
+        elif node.regions:
             functions = [partial(replay, item, known) if isinstance(item, Graph) else item for item in args]
             results = control.run(node.op.entry, functions)
         else:
