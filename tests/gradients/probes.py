@@ -56,6 +56,7 @@ _OWN_CALLS = {
     "astype": lambda x, *_: vn.astype(x, "complex128") * (1 + 2j),
     "histogram_between": lambda x, w, _: vn.histogram(x, np.array([-2.0, 0.0, 2.0]), weights=w)[0],
     "interp": lambda x, knots, values: vn.interp(x, vn.sort(knots), values),
+    "random_uniform": lambda x, y, _: vn.random.uniform(vn.random.key(0), (5,), x, y + 4),
     "top_k": lambda x, *_: vn.top_k(x, 3),
 }
 #: These read a whole matrix and take it to be Hermitian, so it must stay so.

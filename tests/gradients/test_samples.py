@@ -92,4 +92,5 @@ def test_the_samples_reach_every_op_with_a_floating_result():
     unmeasured = {name for name in NAMES if not probes(name) and OPS[name] not in CONSTANT}
     booleans = {"allclose", "isclose", "isin", "random_bernoulli"}
     integers = {"matrix_rank", "nanargmax", "nanargmin", "searchsorted", "random_categorical"}
-    assert unmeasured == booleans | integers
+    # A normal draw has no floating operand.
+    assert unmeasured == booleans | integers | {"random_normal"}
