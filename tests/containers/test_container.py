@@ -104,7 +104,7 @@ def test_a_users_op_maps_too():
 def test_every_op_maps(name):
     entry = OPS[name].entry
     sample = next(sample for sample in OPS[name].samples if sample.error is None)
-    dtype = next(d for d in (vn.float32, vn.complex64, vn.int64, vn.bool) if d in OPS[name].dtypes)
+    dtype = next(d for d in (vn.float32, vn.complex64, vn.int64, *vn.DType) if d in OPS[name].dtypes)
     args, kwargs = sample.draw(dtype, 0)
     trees = map_nest(lambda x: vn.Container(x=x) if isinstance(x, np.ndarray) else x, args)
     found, wanted = (leaves(vn.to_numpy(entry(*given, **kwargs))) for given in (trees, args))

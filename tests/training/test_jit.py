@@ -1,3 +1,4 @@
+import collections
 import dataclasses
 import threading
 import types
@@ -102,13 +103,15 @@ def test_dataclasses_methods_and_sizes_from_data():
 class Settings:
     shift = 0.0
 
+    def __init__(self):
+        self.table, self.log = {"rows": [0.0]}, []
+
     def shifted(self, x):
         return x + self.shift + self.table["rows"][0]
 
 
 def test_no_change_around_the_function_leaves_it_stale(monkeypatch):
     weight, wrapped, settings, gain = np.ones(3), vn.zeros(3), Settings(), 1.0
-    settings.table, settings.log = {"rows": [0.0]}, []
 
     def function(x):
         return settings.shifted(x * (weight * gain) * SCALE) + wrapped
@@ -140,6 +143,21 @@ def test_no_change_around_the_function_leaves_it_stale(monkeypatch):
     gain = 4.0
     with pytest.warns(RuntimeWarning, match="'gain' changed"):
         assert_current()
+
+
+def test_changes_behind_operators_and_other_collections_are_seen():
+    class Table:
+        def __getitem__(self, key):
+            return self.hidden[key]
+
+    table, queue, look_up = Table(), collections.deque([1]), (plain := {"a": 1}).get
+    table.hidden = collections.UserDict(a=1)
+    run = vn.jit(lambda x: x[0] * table["a"] * queue[0] * look_up("a"))
+    found = [float(run(X))]
+    for holder, key in ((table.hidden, "a"), (queue, 0), (plain, "a")):
+        holder[key] = 2
+        found.append(float(run(X)))
+    assert found == [1, 2, 4, 8]
 
 
 def test_an_object_that_is_passed_is_watched_too():

@@ -111,15 +111,16 @@ class Tree(MutableMapping[str, Any]):
 
     def _merge(self, parts: list[str], value: Any) -> None:
         """Add an item, beside those that other paths have put under the same keys."""
-        if len(parts) == 1 and parts[0] not in self._items:
-            self._items[parts[0]] = self._owned(value)
-        elif tuple(parts) not in self:
-            self[tuple(parts)] = self._owned(value)
-        elif isinstance(value, Mapping) and isinstance(self[tuple(parts)], Tree):
+        path = ".".join(parts)
+        if len(parts) == 1 and path not in self._items:
+            self._items[path] = self._owned(value)
+        elif path not in self:
+            self[path] = self._owned(value)
+        elif isinstance(value, Mapping) and isinstance(self[path], Tree):
             for key, item in value.items():
                 self._merge([*parts, *_parts(key)], item)
         else:
-            raise ArgumentError(f"{'.'.join(parts)!r} is given twice")
+            raise ArgumentError(f"{path!r} is given twice")
 
     def _owned(self, value: Any) -> Any:
         """Return a copy of a nest with the same leaves, in which each mapping is a tree."""

@@ -104,7 +104,8 @@ def _visit(value: Any, path: str, change: Callable[[str, Any], Any], seen: dict[
         return type(value)(*items) if hasattr(value, "_fields") else tuple(items)
     seen[id(value)] = (value, value)
     if isinstance(value, (list, dict, Tree)):
-        for key in range(len(value)) if isinstance(value, list) else list(value):
+        keys: list[Any] = list(range(len(value)) if isinstance(value, list) else value)
+        for key in keys:
             value[key] = _visit(value[key], join(path, key), change, seen)
     elif not (inspect.isclass(value) or inspect.ismodule(value) or inspect.isroutine(value)):
         # With slots, the state is a pair of dicts.

@@ -146,7 +146,7 @@ class JaxBackend(Framework):
         return aval.shape, aval.dtype
 
     def mode(self) -> Hashable:
-        return jax.config.jax_enable_x64
+        return bool(jax.config.jax_enable_x64)
 
     def is_mutable(self, x: Any) -> bool:
         return False

@@ -110,7 +110,7 @@ class TorchBackend(Framework):
 
     def mode(self) -> Hashable:
         # Autograd refuses to keep a constant that was made in this mode.
-        return torch.is_inference_mode_enabled()
+        return bool(torch.is_inference_mode_enabled())
 
     def is_tracked(self, x: Any) -> bool:
         if (x.requires_grad and torch.is_grad_enabled()) or innermost(x) is not x or not is_readable(x):

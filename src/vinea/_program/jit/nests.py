@@ -12,6 +12,7 @@ from vinea._core.backend import Backend, Framework
 from vinea._core.registry import backend_of
 from vinea._core.tree import Tree
 from vinea._core.wrapper import Wrapper
+from vinea._modules.module import Module
 from vinea._program.templates import is_array
 from vinea._shapes import Symbolic
 
@@ -133,7 +134,7 @@ def builder_of(nest: Any, found: list[Any], on_object: Callable[[Any], None] = l
 
 
 def _is_record(value: Any) -> bool:
-    return dataclasses.is_dataclass(value) and not isinstance(value, type)
+    return dataclasses.is_dataclass(value) and not isinstance(value, (type, Module))
 
 
 def _fields(record: Any) -> dict[str, Any]:
