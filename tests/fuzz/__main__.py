@@ -8,12 +8,16 @@ import collections
 import contextlib
 import faulthandler
 import gc
+import resource
 import sys
 import time
 
 from tests.fuzz import file_trial, program_trial
 from tests.support.backends import SETTINGS
 from vinea._program import optimization
+
+# A forged file can be a valid program that asks for all of the machine's memory.
+_MOST_BYTES = 3 * 2**30
 
 
 def failure_of(seed, options, tally):
@@ -39,6 +43,8 @@ def main():
     parser.add_argument("--on", choices=SETTINGS, help="run every program here, not on its seed's backend")
     options = parser.parse_args()
     faulthandler.enable()
+    if options.what == "files":
+        resource.setrlimit(resource.RLIMIT_AS, (_MOST_BYTES, _MOST_BYTES))
     tally, done = collections.Counter(failed=0), 0
     with contextlib.suppress(KeyboardInterrupt):
         for seed in range(options.first, options.first + options.count):

@@ -133,6 +133,11 @@ def _run(program):
         if has_loop:
             return "valid, and loops"
         raise
+    except MemoryError:
+        # So is one whose data ask for a huge array.
+        if any(node.op.data_dependent for node in graph.walk()):
+            return "valid, and too large to run"
+        raise
     except IndexError:
         # A file may hand these indices that no node has checked.
         if any(node.op.name in ("gather", "scatter") for node in graph.walk()):
