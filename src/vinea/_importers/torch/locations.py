@@ -1,5 +1,6 @@
 """Where in the user's code, and in which module, a node or a guard came from."""
 
+import functools
 import linecache
 import os
 import re
@@ -33,13 +34,12 @@ class Line(NamedTuple):
 
 def line_of(node: Any) -> Line | None:
     """Return the innermost line of the user's that made a node, or else that of one of PyTorch's layers."""
-    return _chosen(frames_of(node)[::-1])
+    return _line_in(node.meta.get("stack_trace") or "")
 
 
 def frames_of(node: Any) -> list[tuple[Line, str]]:
     """Return the lines that led to a node, the outermost first, each with its function's name."""
-    frames = _FRAME.findall(node.meta.get("stack_trace") or "")
-    return [(Line(path, int(number)), function) for path, number, function in frames]
+    return _frames_in(node.meta.get("stack_trace") or "")
 
 
 def running_line() -> tuple[Line | None, bool]:
@@ -77,6 +77,16 @@ def location_of(node: Any) -> tuple[Location, str | None]:
     short = None if line is None else f"{os.path.basename(line.path)}:{line.number}"
     called = str(node.target).removesuffix(".default") if hasattr(node.target, "namespace") else None
     return Location(short, module, called), None if line is None else str(line)
+
+
+def _frames_in(stack: str) -> list[tuple[Line, str]]:
+    return [(Line(path, int(number)), function) for path, number, function in _FRAME.findall(stack)]
+
+
+# Each layer of a model repeats the stacks of the first, and each graph is read several times.
+@functools.lru_cache(maxsize=1024)
+def _line_in(stack: str) -> Line | None:
+    return _chosen(_frames_in(stack)[::-1])
 
 
 def _chosen(frames: Sequence[tuple[Line, str]]) -> Line | None:
