@@ -26,6 +26,40 @@ def test_autocast_becomes_casts(layer):
     check(model, randn(3, 4))
 
 
+def test_autocast_reaches_the_parts_of_a_composite():
+    def model(x):
+        with torch.autocast("cpu", torch.bfloat16):
+            product = torch.einsum("ij,ik->jk", x, x)
+            return (
+                product,
+                torch.einsum("ij,jk->ik", x, product),
+                torch.einsum("ij->ji", x),
+                torch.inner(x, x),
+                nn.functional.pad(product, (1, 1), "reflect"),
+            )
+
+    check(model, randn(3, 4))
+
+
+def test_a_formula_is_widened_as_its_function_is():
+    def model(x):
+        with torch.autocast("cpu", torch.bfloat16):
+            return nn.functional.ctc_loss(x, torch.tensor([[1, 2]]), [4], [2])
+
+    check(model, randn(4, 1, 3).log_softmax(-1).bfloat16())
+
+
+def test_a_cast_inside_a_kernel_is_refused():
+    with torch.autocast("cpu", torch.bfloat16), pytest.raises(vn.UnsupportedError, match="pinv casts"):
+        export(lambda x: torch.linalg.pinv(x), randn(3, 4))
+
+
+def test_a_cast_that_rewriting_loses_is_refused(monkeypatch):
+    monkeypatch.setattr("vinea._importers.torch.autocast._is_left_to_its_parts", lambda *_: False)
+    with torch.autocast("cpu", torch.bfloat16), pytest.raises(vn.UnsupportedError, match="under autocast"):
+        export(lambda x: torch.einsum("ij,ik->jk", x, x), randn(3, 4))
+
+
 def test_the_callers_autocast_counts(layer):
     with torch.autocast("cpu", torch.bfloat16):
         program = vn.export(layer, (randn(3, 4),))

@@ -8,7 +8,7 @@ import torch
 from torch.export._remove_effect_tokens_pass import _remove_effect_tokens
 from torch.export.graph_signature import InputKind
 
-from vinea._importers.torch import refusals
+from vinea._importers.torch import autocast, refusals
 from vinea._importers.torch.custom import is_convertible, is_custom
 from vinea._importers.torch.rows import is_in_place
 from vinea._importers.torch.rows.table import calls_in, storage_of
@@ -22,7 +22,10 @@ def prepared(program: Any, input_names: Sequence[str]) -> Any:
     refusals.refuse_custom_writes(program)
     # Rewriting costs as much as the capture, and most models need none.
     if not _is_readable(program):
-        program = _without_tokens(_rewritten(program))
+        with autocast.reaching_into_composites(program):
+            captured, program = program, _without_tokens(_rewritten(program))
+        if autocast.devices_under_autocast(captured):
+            autocast.refuse_lost_casts(captured, program)
     refusals.refuse_mutation(program, input_names)
     refusals.refuse_missing_operators(program)
     return program

@@ -11,7 +11,7 @@ import torch.nn.functional as F
 from torch.fx.experimental.symbolic_shapes import statically_known_true
 
 from vinea._importers.torch import formulas
-from vinea._importers.torch.autocast import refuse_recurrent_layer
+from vinea._importers.torch.autocast import refuse_pseudo_inverse, refuse_recurrent_layer
 from vinea._importers.torch.locations import running_line
 from vinea._importers.torch.rows import recurrent
 from vinea.errors import UnsupportedError
@@ -34,6 +34,8 @@ class StandIns(torch.overrides.TorchFunctionMode):  # type: ignore[misc]
             )
         if function in _RECURRENT:
             refuse_recurrent_layer(args[0].device)
+        if function is torch.linalg.pinv:
+            refuse_pseudo_inverse(args[0] if args else kwargs.get("input", kwargs.get("A")))
         if torch.compiler.is_dynamo_compiling() or "out" in kwargs:
             return function(*args, **kwargs)
         result = _tried(formulas.AT_ANY_SIZE.get(function), args, kwargs)

@@ -7,6 +7,8 @@ from typing import Any
 
 import torch
 
+from vinea._importers.torch.autocast import in_float32
+
 _DISTANCE_MODES = {
     "use_mm_for_euclid_dist_if_necessary": None,
     "use_mm_for_euclid_dist": 1,
@@ -93,7 +95,7 @@ FORMULAS: dict[str, Callable[..., Any]] = {
     "blackman_window": partial(
         _window, lambda places: _hamming(places, 0.42, 0.5) + _hamming(2 * places, 0, 0.08)
     ),
-    "cdist": _cdist,
+    "cdist": in_float32(_cdist),
     "hamming_window": partial(_window, _hamming),
     "hann_window": partial(_window, lambda places: _hamming(places, 0.5, 0.5)),
     "kaiser_window": partial(_window, _kaiser),

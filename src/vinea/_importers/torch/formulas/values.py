@@ -10,6 +10,8 @@ import torch
 import torch.nn.functional as F
 from torch.nn import _reduction
 
+from vinea._importers.torch.autocast import in_float32
+
 
 def _allclose(input: Any, other: Any, rtol: float = 1e-5, atol: float = 1e-8, equal_nan: bool = False) -> Any:
     return torch.isclose(input, other, rtol, atol, equal_nan).all().item()
@@ -177,10 +179,10 @@ FORMULAS: dict[str, Callable[..., Any]] = {
     "corrcoef": _corrcoef,
     "cov": _cov,
     "equal": _equal,
-    "linalg.lstsq": _lstsq,
+    "linalg.lstsq": in_float32(_lstsq),
     "masked_select": _masked_select,
     "narrow": _narrow,
-    "nn.functional.ctc_loss": _ctc_loss,
+    "nn.functional.ctc_loss": in_float32(_ctc_loss),
     "nn.functional.gaussian_nll_loss": _gaussian_nll_loss,
     "nn.functional.linear_cross_entropy": _linear_cross_entropy,
     "nn.functional.one_hot": _one_hot,
