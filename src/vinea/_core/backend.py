@@ -186,6 +186,8 @@ class Framework(Backend):
     prefers_channels_last = False
     #: Whether `wrap_program` copies the weights, which may then share the program's memory until it does.
     copies_weights = False
+    #: Whether nothing in the framework writes to an array, so that frozen weights need no copy.
+    has_immutable_arrays = False
     #: The kinds of device that the framework can use, whether or not this machine has them.
     device_kinds: tuple[str, ...] = ("cpu", "gpu")
     #: Whether the framework has an autodiff of its own. If so, it implements `gradients`.

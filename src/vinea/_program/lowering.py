@@ -8,7 +8,15 @@ from typing import Any, NamedTuple, NoReturn
 import numpy as np
 
 from vinea._core import dtypes
-from vinea._core.backend import Backend, CopyError, Framework, Runnable
+from vinea._core.backend import (
+    Backend,
+    CopyError,
+    Framework,
+    NumpyArray,
+    Runnable,
+    is_aligned,
+    writable_alias,
+)
 from vinea._core.dispatch import native_order
 from vinea._core.dtypes import DTypes
 from vinea._core.limits import Limit, judged_by
@@ -133,7 +141,17 @@ def _weight(constant: Constant, backend: Framework, device: str | None, trainabl
     if backend.copies_weights and constant.array.flags.c_contiguous:
         with contextlib.suppress(CopyError):
             return backend.from_numpy(constant.array, device, copy=False)
+    if not trainable and _can_share(constant.array, backend, device):
+        with contextlib.suppress(CopyError):
+            return backend.from_numpy(writable_alias(constant.array), device, copy=False)
     return upload(constant, backend, device, trainable)
+
+
+def _can_share(array: NumpyArray, backend: Framework, device: str | None) -> bool:
+    """Say whether a frozen weight can stay in the program's memory, which may be a read-only mapping."""
+    on_cpu = device == "cpu" or (device is None and tuple(backend.devices()) == ("cpu",))
+    fits = array.flags.c_contiguous and is_aligned(array)
+    return backend.has_immutable_arrays and on_cpu and fits
 
 
 def upload(constant: Constant, backend: Framework, device: str | None, trainable: bool) -> Any:

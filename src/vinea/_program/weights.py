@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from vinea._core.backend import Backend, NumpyArray
+from vinea._core.backend import Backend, NumpyArray, aligned_copy
 from vinea._core.dtypes import TO_NUMPY, DType
 from vinea._core.nest import by_path
 from vinea._core.registry import backend_of
@@ -74,7 +74,7 @@ def _snapshot(name: str, value: Any, constant: Constant) -> NumpyArray:
         )
     if dtype is not constant.dtype and not _stands_in(backend, dtype, constant):
         raise DTypeError(f"the weight {name!r} must be {constant.dtype}, but is {dtype}; convert it first")
-    array = np.array(backend.to_numpy(value), TO_NUMPY[constant.dtype], order="C")
+    array = aligned_copy(np.asarray(backend.to_numpy(value), TO_NUMPY[constant.dtype]))
     array.flags.writeable = False
     return array
 

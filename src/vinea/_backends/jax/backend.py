@@ -41,6 +41,7 @@ class JaxBackend(Framework):
     version = jax.__version__
     kernels = KernelTable(version)
     has_gradients = True
+    has_immutable_arrays = True
     always_has_float64 = False
     compiles = True
     prefers_channels_last = True

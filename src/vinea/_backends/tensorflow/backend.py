@@ -48,6 +48,7 @@ class TensorFlowBackend(Framework):
     version = tf.__version__
     kernels = KernelTable(version)
     has_gradients = True
+    has_immutable_arrays = True
     compiles = True
     prefers_channels_last = True
 

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import torch
 
-from vinea._core.backend import NumpyArray
+from vinea._core.backend import NumpyArray, aligned_copy
 from vinea._core.wrapper import wrap
 from vinea._graph.graph import Constant
 from vinea._graph.tracer import current_builder
@@ -96,6 +96,6 @@ def _key(tensor: Any) -> Any:
 
 
 def _snapshot(array: NumpyArray) -> NumpyArray:
-    array = np.array(array, order="C")
+    array = aligned_copy(array)
     array.flags.writeable = False
     return array

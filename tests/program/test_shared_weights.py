@@ -1,0 +1,63 @@
+"""Frozen weights stay in the program's memory where the framework cannot write to them."""
+
+import numpy as np
+import pytest
+import torch
+
+import vinea as vn
+from tests.support.backends import BACKENDS
+from vinea._program.file.disk import _SMALLEST_MAPPED
+
+WIDTH = _SMALLEST_MAPPED // 4
+
+
+@pytest.fixture(scope="module", params=["exported", "mapped"])
+def program(request, tmp_path_factory):
+    model = torch.nn.LayerNorm(WIDTH, bias=False).eval()
+    torch.nn.init.constant_(model.weight, 0.5)
+    program = vn.export(model, (torch.ones(1, WIDTH),))
+    if request.param == "exported":
+        return program
+    path = tmp_path_factory.mktemp("shared") / "model.vinea"
+    program.save(path)
+    return vn.load(path)
+
+
+def weight_of(model):
+    (weight,) = model._vinea_weights().values()
+    return weight
+
+
+def own_weight(program):
+    return weight_of(program.to("numpy", optimize=False))
+
+
+@pytest.mark.parametrize("backend", [name for name in BACKENDS if name != "numpy"])
+@pytest.mark.parametrize("trainable", [False, True])
+def test_only_a_weight_that_cannot_change_is_shared(program, backend, trainable):
+    weight = weight_of(program.to(backend, trainable=trainable))
+    is_shared = np.shares_memory(vn.to_numpy(weight), own_weight(program))
+    assert is_shared == (backend in ("jax", "tensorflow") and not trainable)
+
+
+def test_donating_a_shared_weight_leaves_the_program_alone(program):
+    import jax
+
+    doubled = jax.jit(lambda x: x * 2, donate_argnums=0)(weight_of(program.to("jax")))
+    np.testing.assert_array_equal(doubled, 1)
+    np.testing.assert_array_equal(own_weight(program), 0.5)
+
+
+def test_a_variable_made_of_a_shared_weight_leaves_the_program_alone(program):
+    import tensorflow as tf
+
+    variable = tf.Variable(weight_of(program.to("tensorflow")))
+    variable.assign_add(variable)
+    np.testing.assert_array_equal(variable.numpy(), 1)
+    np.testing.assert_array_equal(own_weight(program), 0.5)
+
+
+@pytest.mark.parametrize("backend", ["jax", "tensorflow"])
+def test_moving_a_shared_weight_to_a_writable_array_copies_it(program, backend):
+    vn.to_backend(weight_of(program.to(backend)), "torch").zero_()
+    np.testing.assert_array_equal(own_weight(program), 0.5)
