@@ -16,6 +16,7 @@ pytestmark = pytest.mark.models
 
 COUNT = 32
 CAPACITY = 64
+TOLERANCE = 5e-5
 #: These compile for each shape, so they generate with a cache of fixed capacity.
 COMPILING = ("jax", "tensorflow")
 OTHERS = [backend for backend in BACKENDS if backend not in COMPILING]
@@ -27,19 +28,47 @@ def exported(name, cache=None):
     return [program for _, program in parts.values()]
 
 
+def errors_of(found, wanted):
+    """Return each output's largest error, as a share of its largest value."""
+    found, wanted = (dict(named_leaves(vn.to_numpy(nest))) for nest in (found, wanted))
+    assert {name: x.shape for name, x in found.items()} == {name: x.shape for name, x in wanted.items()}
+    return {name: np.abs(found[name] - x).max() / np.abs(x).max() for name, x in wanted.items()}
+
+
 def check_everywhere(program, cases, expected):
     errors = {}
     for backend in BACKENDS:
         run = program.to(backend)
-        for case, wanted in zip(cases, expected, strict=True):
-            found, wanted = (dict(named_leaves(vn.to_numpy(nest))) for nest in (run(**case), wanted))
-            assert {name: x.shape for name, x in found.items()} == {
-                name: x.shape for name, x in wanted.items()
-            }
-            error = max(np.abs(found[name] - x).max() / np.abs(x).max() for name, x in wanted.items())
-            errors[backend] = max(error, errors.get(backend, 0))
+        pairs = zip(cases, expected, strict=True)
+        errors[backend] = max(max(errors_of(run(**case), wanted).values()) for case, wanted in pairs)
         print(f"{backend}: at three shapes, {errors[backend]:.1e}", flush=True)
-    assert max(errors.values()) <= 5e-5
+    assert max(errors.values()) <= TOLERANCE
+
+
+def check_against_float64(program, cases, expected, exact):
+    """Judge a model whose own float32 run misses the tolerance, so that no other rounding can match it.
+
+    A result within the tolerance of that run is at most that much further from float64. Demand this of each output.
+    """
+    own = [errors_of(*pair) for pair in zip(expected, exact, strict=True)]
+    worst = max(max(errors.values()) for errors in own)
+    print(f"PyTorch itself: from float64, {worst:.1e}", flush=True)
+    assert worst > TOLERANCE
+    beyond = []
+    for backend in BACKENDS:
+        run = program.to(backend)
+        results = [run(**case) for case in cases]
+        plain, wide = (list(map(errors_of, results, reference)) for reference in (expected, exact))
+        for label, errors in (("PyTorch", plain), ("float64", wide)):
+            logits, largest = max(x["logits"] for x in errors), max(max(x.values()) for x in errors)
+            print(f"{backend}: from {label}, {largest:.1e}; the logits, {logits:.1e}", flush=True)
+        beyond += [
+            (backend, name, error, theirs[name])
+            for mine, theirs in zip(wide, own, strict=True)
+            for name, error in mine.items()
+            if not error <= theirs[name] + TOLERANCE
+        ]
+    assert not beyond
 
 
 def check_text(backend, found, expected):
@@ -100,7 +129,8 @@ def test_causal_language_model(name):
         check_text(backend, generation.continued(program, backend, *prompts, COUNT), text)
 
 
-def check_with_an_encoder(name, cases, inputs, tokens):
+def check_decoding(name, inputs, tokens):
+    """Generate on every backend, and return the model and the program of its first step."""
     model, (start, step) = load_model(name), exported(name, Cache())
     text = generation.decoded_by_pytorch(model, inputs, tokens, COUNT)
     for backend in OTHERS:
@@ -108,7 +138,11 @@ def check_with_an_encoder(name, cases, inputs, tokens):
     fixed = exported(name, Cache(CAPACITY))
     for backend in COMPILING:
         check_text(backend, generation.decoded(*fixed, backend, inputs, tokens, COUNT), text)
-    check_everywhere(start, cases, [with_plain_cache(generation.in_pytorch(model)(**case)) for case in cases])
+    return model, start
+
+
+def first_steps(model, cases):
+    return [with_plain_cache(generation.in_pytorch(model)(**case)) for case in cases]
 
 
 @pytest.mark.parametrize("name", ["google-t5/t5-small"])
@@ -122,7 +156,8 @@ def test_sequence_to_sequence(name):
         for batch, length, new in [(1, 1, 1), (3, 23, 7), (1, 150, 40)]
     ]
     inputs = tokenized(name, [f"translate English to German: {text}" for text in PROMPTS])
-    check_with_an_encoder(name, cases, inputs, np.zeros((2, 1), np.int64))
+    model, start = check_decoding(name, inputs, np.zeros((2, 1), np.int64))
+    check_everywhere(start, cases, first_steps(model, cases))
 
 
 @pytest.mark.parametrize("name", ["openai/whisper-tiny"])
@@ -136,7 +171,10 @@ def test_speech(name):
         {"input_features": features[:batch], "decoder_input_ids": random_tokens(batch, new)}
         for batch, new in [(1, 1), (2, 7), (1, 60)]
     ]
-    check_with_an_encoder(name, cases, {"input_features": features[:1]}, np.array([[50258, 50259, 50359]]))
+    model, start = check_decoding(name, {"input_features": features[:1]}, np.array([[50258, 50259, 50359]]))
+    expected = first_steps(model, cases)
+    wide = [case | {"input_features": case["input_features"].astype(np.float64)} for case in cases]
+    check_against_float64(start, cases, expected, first_steps(model.double(), wide))
 
 
 @pytest.mark.parametrize("name", ["facebook/dinov2-small"])
