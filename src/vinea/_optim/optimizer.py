@@ -69,7 +69,8 @@ class Optimizer(ABC):
         weights = by_path(params)
         gradients = _matching(weights, grads, "grads")
         statistics = [_matching(weights, state[name], f"state.{name}") for name in names]
-        taken, steps = asarray(state["step"]), dict[DType, Step]()
+        taken = asarray(state["step"])
+        steps: dict[DType, Step] = {}
         for path, gradient in gradients.items():
             if gradient is None:
                 continue
