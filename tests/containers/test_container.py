@@ -39,6 +39,12 @@ def test_attributes_keys_and_paths_reach_the_same_items():
     assert tree.flat() == {"x.b.c": 7, "layers.0.w": 8, "0": 4, "new.deep.leaf": 6, "more.z": 9}
 
 
+def test_without_arrays_it_compares_as_a_dict():
+    tree = vn.Container(a={"b": None}, c="text", d=vn.Spec((2,), "int8"))
+    assert (tree == tree.flat()) is True and (tree != tree.copy()) is False
+    assert (tree == {**tree, "a": {"z": None}}) is False and (tree != {}) is True
+
+
 def test_copies_have_their_own_keys():
     tree = pair()
     for made in (vn.Container, vn.Container.copy, copy.deepcopy, lambda c: pickle.loads(pickle.dumps(c))):
@@ -159,6 +165,9 @@ def test_pytorch_compiles_it():
 
     run = torch.compile(lambda tree: vn.add(tree, tree) * tree.deep.b, fullgraph=True, backend="eager")
     assert plain(run(pair("torch"))) == both(lambda x: 2 * x * B)
+    optimizer, tree = vn.optim.SGD(0.5), pair("torch")
+    update = torch.compile(optimizer.update, fullgraph=True, backend="eager")
+    assert plain(update(tree, tree, optimizer.init(tree))[0]) == both(lambda x: x / 2)
 
 
 def test_tensorflow_takes_it_as_a_nest():

@@ -7,7 +7,7 @@ from typing import Any, Self
 from vinea._core import dtypes
 from vinea._core.nest import by_path, leaves, map_nest, map_together
 from vinea._core.registry import backend_of
-from vinea._core.spec import show_type
+from vinea._core.spec import Spec, show_type
 from vinea._core.text import printable
 from vinea._core.tree import Tree
 from vinea._core.wrapper import unwrap
@@ -26,6 +26,12 @@ def _both_ways(name: str) -> tuple[Method, Method]:
 
 def _is_mapped(value: Any) -> bool:
     return isinstance(value, Mapping) or is_operand(value)
+
+
+def _is_plain(value: Any) -> bool:
+    return isinstance(value, Mapping) and all(
+        [isinstance(leaf, Spec) or backend_of(unwrap(leaf)) is None for leaf in leaves(value)]
+    )
 
 
 class Container(Tree):
@@ -94,8 +100,6 @@ class Container(Tree):
     __lshift__, __rlshift__ = _both_ways("bitwise_left_shift")
     __rshift__, __rrshift__ = _both_ways("bitwise_right_shift")
 
-    __eq__ = _forward("equal")
-    __ne__ = _forward("not_equal")
     __lt__ = _forward("less")
     __le__ = _forward("less_equal")
     __gt__ = _forward("greater")
@@ -106,6 +110,17 @@ class Container(Tree):
     __pos__ = Operators.__pos__
     __abs__ = Operators.__abs__
     __invert__ = Operators.__invert__
+
+    def __eq__(self, other: object) -> Any:
+        """Map `equal`. Two mappings without any array compare as dicts do."""
+        if _is_plain(self) and _is_plain(other):
+            return self._items == type(self)(other)._items
+        return OPS["equal"](self, other) if _is_mapped(other) else NotImplemented
+
+    def __ne__(self, other: object) -> Any:
+        if _is_plain(self) and _is_plain(other):
+            return not self == other
+        return OPS["not_equal"](self, other) if _is_mapped(other) else NotImplemented
 
     def __bool__(self) -> bool:
         """Whether it has any key. A comparison's result refuses, since `if a == b` would always hold."""
