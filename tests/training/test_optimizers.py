@@ -57,6 +57,24 @@ def test_other_dtypes_follow_pytorch(dtype):
     np.testing.assert_allclose(found, train_in_torch("AdamW", {"lr": 0.1}, dtype), rtol=2e-6, strict=True)
 
 
+def test_large_tensors_are_not_written_to_and_stay_differentiable():
+    import torch
+
+    start, grads = torch.linspace(-1, 1, 10_000), torch.linspace(3, -2, 10_000)
+    theirs = torch.optim.Adam([wanted := start.clone()], 0.1)
+    wanted.grad, optimizer = grads, optim.Adam(0.1)
+    params, state = start, optimizer.init(start)
+    for _ in range(2):
+        theirs.step()
+        given = [params, state.exp_avg, state.exp_avg_sq]
+        before = [x.clone() for x in given]
+        params, state = optimizer.update(params, grads, state)
+        assert all(map(torch.equal, given, before))
+    torch.testing.assert_close(params, wanted)
+    optimizer.update(start.requires_grad_(), grads, state)[0].sum().backward()
+    assert torch.equal(start.grad, torch.ones(10_000))
+
+
 def lamb(w, grads):
     m = v = 0
     for t, g in enumerate(grads, 1):

@@ -1,6 +1,7 @@
 """The PyTorch backend. Importing a module of kernels registers them."""
 
 from vinea._backends.torch import (  # noqa: F401
+    adam,
     division,
     elementwise,
     extras,

@@ -4,7 +4,6 @@ from collections.abc import Callable, Hashable, Sequence
 from typing import Any
 
 import torch
-from torch.autograd import forward_ad
 
 from vinea._backends import pytrees
 from vinea._backends.common import register_checks
@@ -15,7 +14,7 @@ from vinea._backends.torch.tensors import (
     FROM_TORCH,
     TO_TORCH,
     Tensor,
-    innermost,
+    is_followed,
     is_readable,
     storable,
     torch_device,
@@ -113,9 +112,7 @@ class TorchBackend(Framework):
         return bool(torch.is_inference_mode_enabled())
 
     def is_tracked(self, x: Any) -> bool:
-        if (x.requires_grad and torch.is_grad_enabled()) or innermost(x) is not x or not is_readable(x):
-            return True
-        return forward_ad.unpack_dual(x).tangent is not None
+        return is_followed(x)
 
     def gradients(self, function: Callable[..., Any], arrays: Sequence[Any]) -> Sequence[Any]:
         leaves = [x.detach().requires_grad_() for x in arrays]

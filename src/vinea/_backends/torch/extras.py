@@ -7,25 +7,9 @@ import torch
 
 from vinea._backends.torch.backend import kernel
 from vinea._backends.torch.tensors import COMPUTED, Tensor, is_readable
-from vinea._core.dtypes import BOOL, FLOATING, HALF, REAL_FLOATING
+from vinea._core.dtypes import BOOL, FLOATING, HALF
 from vinea._core.kernel import VIA_FLOAT32
-from vinea._ops import adam, divisors, einsum, quantiles, ranking, searching
-
-
-@kernel(adam.adam_step, dtypes=REAL_FLOATING - HALF)
-def adam_step(
-    weight: Tensor,
-    g: Tensor,
-    mean: Tensor,
-    square: Tensor,
-    rate: Tensor,
-    eps: Tensor,
-    first: Any,
-    second: Any,
-) -> tuple[Tensor, Tensor, Tensor]:
-    mean = torch.lerp(mean, g, 1 - first)
-    square = torch.addcmul(square * second, g, g, value=1 - second)
-    return torch.addcmul(weight, mean / (square.sqrt() + eps), rate, value=-1), mean, square
+from vinea._ops import divisors, einsum, quantiles, ranking, searching
 
 
 @kernel(einsum.contract, dtypes=FLOATING - HALF)

@@ -45,6 +45,13 @@ def is_readable(x: Tensor) -> bool:
     return all([torch._C._get_dispatch_mode(mode) is None for mode in (_MODES.FAKE, _MODES.PROXY)])
 
 
+def is_followed(x: Tensor) -> bool:
+    """Whether an autodiff, a transform or a compiler of PyTorch's sees what is done with `x`."""
+    if not is_readable(x) or innermost(x) is not x or (x.requires_grad and torch.is_grad_enabled()):
+        return True
+    return torch.autograd.forward_ad.unpack_dual(x).tangent is not None
+
+
 def innermost(x: Tensor) -> Tensor:
     """Return the tensor that `torch.func.grad` wraps."""
     while _functorch.is_functorch_wrapped_tensor(x):
