@@ -22,6 +22,8 @@ class _FixedLayer(hf.DynamicLayer):  # type: ignore[misc]
     """Puts new tokens after the `length` in use. It makes new tensors, since a program writes to no input."""
 
     is_compileable = True
+    keys: Any
+    values: Any
 
     def __init__(self, length: Any) -> None:
         super().__init__()
