@@ -36,7 +36,7 @@ def write(program, monkeypatch):
 
         module = types.SimpleNamespace(build=lambda contents: Artefact(save, ["n <= 9", "n <= 9"]))
         monkeypatch.setitem(sys.modules, f"{writing.__name__}.plain", module)
-        monkeypatch.setitem(writing.FORMATS, "plain", writing.Format("plain", is_folder))
+        monkeypatch.setitem(writing.FORMATS, "plain", writing.Format("plain", is_folder, "numpy"))
         return program.write(path, format="plain")
 
     return run

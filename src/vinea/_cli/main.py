@@ -10,6 +10,7 @@ from vinea._cli.noise import quietly
 from vinea._cli.output import Outcome, failure, show
 from vinea._cli.progress import Progress
 from vinea._core.registry import BACKEND_NAMES
+from vinea._program.writing import FORMATS
 from vinea._version import __version__
 
 _USAGE_ERROR = 2
@@ -132,6 +133,32 @@ def verify(
     from vinea._cli.verify import verify_file
 
     return _finish(lambda progress: verify_file(file, source, backends or ["all"], progress), as_json)
+
+
+@app.command()
+def write(
+    file: File,
+    format: Annotated[
+        str,
+        typer.Option(
+            "--format", "-f", metavar="NAME", help=f"One of {', '.join(FORMATS)}.", show_default=False
+        ),
+    ],
+    output: Annotated[
+        str | None,
+        typer.Option(
+            "--output", "-o", metavar="PATH", help="The file or folder to write.", show_default="NAME.FORMAT"
+        ),
+    ] = None,
+    backend: Annotated[
+        str | None, typer.Option("--backend", "-b", metavar="NAME", help="The framework to write source for.")
+    ] = None,
+    as_json: AsJson = False,
+) -> int:
+    """Write a file's program in a format that runs without Vinea."""
+    from vinea._cli.write import write_artefact
+
+    return _finish(lambda progress: write_artefact(file, format, output, backend, progress), as_json)
 
 
 @app.command()

@@ -2,7 +2,7 @@
 
 import contextlib
 import itertools
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any, NamedTuple, NoReturn
 
 import numpy as np
@@ -100,10 +100,9 @@ def lower(
     return model
 
 
-def runnable_graph(
-    contents: Contents, backend: Framework, devices: Sequence[str], *, optimize: bool, trainable: bool
-) -> tuple[Graph, list[Limit]]:
-    """Return the graph that `backend` would run and the limits on its gradients, or raise why it cannot."""
+@contextlib.contextmanager
+def judging_limits(contents: Contents, backend: Framework, devices: Sequence[str]) -> Iterator[list[Limit]]:
+    """Raise what `vn.unsupported` rules out, in the block's passes too. Yield the limits on gradients."""
     on_gradients: list[Limit] = []
 
     def judge(limit: Limit, used: DTypes, owner: Backend, own_devices: list[str]) -> None:
@@ -116,6 +115,14 @@ def runnable_graph(
     for limit, used in contents.limits:
         judge(limit, used, TRACER, [])
     with judged_by(judge):
+        yield on_gradients
+
+
+def runnable_graph(
+    contents: Contents, backend: Framework, devices: Sequence[str], *, optimize: bool, trainable: bool
+) -> tuple[Graph, list[Limit]]:
+    """Return the graph that `backend` would run and the limits on its gradients, or raise why it cannot."""
+    with judging_limits(contents, backend, devices) as on_gradients:
         graph = prepare(contents, backend, optimize=optimize, trainable=trainable)
     for value in (
         *graph.inputs,

@@ -45,14 +45,26 @@ def run_passes(contents: Contents, *passes: Pass) -> Graph:
     return graph
 
 
-def _passes(backend: Framework, optimize: bool, trainable: bool) -> Iterator[Pass]:
+def portable_passes(backend: Framework) -> list[Pass]:
+    """Return the passes for an artefact: those that pay on any machine, and under any runtime's optimiser."""
+    resolve = partial(resolve_routes, backend=backend)
+    layout = [move_channels_last] if backend.prefers_channels_last else []
+    folding = [_decomposition(backend), simplify, fold_constants, fold_batch_norms, *layout, fold_constants]
+    return [*folding, resolve, simplify, fold_constants, resolve]
+
+
+def _decomposition(backend: Framework) -> Pass:
     def is_kept(op: Op) -> bool:
         return op.elementwise or op.name in _RECOGNIZED or bool(backend.kernels.of(op))
 
+    return partial(decompose, keep=is_kept)
+
+
+def _passes(backend: Framework, optimize: bool, trainable: bool) -> Iterator[Pass]:
     fold = partial(fold_constants, keep_parameters=trainable)
     resolve = partial(resolve_routes, backend=backend)
     if optimize:
-        yield from (partial(decompose, keep=is_kept), simplify, fold)
+        yield from (_decomposition(backend), simplify, fold)
         if not trainable:
             yield fold_batch_norms
         if backend.prefers_channels_last:

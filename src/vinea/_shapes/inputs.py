@@ -53,6 +53,11 @@ class InputShapes:
                 self._derived.append(step)
         self._dependent = [axis for axis in axes if isinstance(axis.size, SymInt) and axis[:2] not in used]
 
+    @property
+    def steps(self) -> list[Step]:
+        """How each root is found, in an order in which they can run."""
+        return list(self._steps.values())
+
     def solve(self, actual: Sequence[Sequence[int]]) -> dict[str, int]:
         """Return each root's value, or raise InputError if the shapes do not fit the declared ones."""
         if list(map(len, actual)) != self._ranks:

@@ -40,7 +40,7 @@ def top_k(x: Tensor, k: int, axis: int, largest: Any) -> tuple[Tensor, Tensor]:
     *others, size = sizes(lines)
     rows = reshape(lines, [math.prod(others), size])
     keys = ordered_integers(rows)
-    indices = tf.math.top_k(keys if largest else tf.bitwise.invert(keys), k).indices
+    indices = tf.math.top_k(keys if largest else -1 - keys, k).indices
     values, positions = tf.gather(rows, indices, batch_dims=1), tf.cast(indices, tf.int64)
     return moved(reshape(values, [*others, k]), last, axis), moved(
         reshape(positions, [*others, k]), last, axis

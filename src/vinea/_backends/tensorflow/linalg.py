@@ -9,14 +9,23 @@ from typing import Any
 import tensorflow as tf
 
 from vinea._backends.tensorflow.backend import kernel
-from vinea._backends.tensorflow.helpers import Tensor, constant, reshape, select, sizes, stretched
+from vinea._backends.tensorflow.helpers import (
+    Size,
+    Tensor,
+    constant,
+    is_known,
+    reshape,
+    select,
+    sizes,
+    stretched,
+)
 from vinea._ops.linalg import primitives
 
 raw = tf.raw_ops
 Tensors = tuple[Tensor, ...]
 
 
-def _identities(x: Tensor, size: int) -> Tensor:
+def _identities(x: Tensor, size: Size) -> Tensor:
     return stretched(tf.eye(size, dtype=x.dtype), [*sizes(x)[:-2], size, size])
 
 
@@ -38,8 +47,9 @@ def cholesky_factor(x: Tensor) -> Tensor:
 def lu_factors(x: Tensor) -> Tensors:
     """Eliminate column by column. TensorFlow's own op refuses singular and oblong matrices, and has no gradient."""
     *batch, height, width = sizes(x)
-    inner = min(height, width)
-    if 0 in sizes(x):
+    is_fixed = isinstance(height, int) and isinstance(width, int)
+    inner = min(height, width) if is_fixed else tf.minimum(height, width)
+    if any([is_known(size, 0) for size in sizes(x)]):
         return (
             _identities(x, height),
             tf.zeros([*batch, height, inner], x.dtype),
@@ -60,7 +70,7 @@ def lu_factors(x: Tensor) -> Tensors:
         packed = tf.where(
             below & (columns > step), rest, tf.where(below & (columns == step), factors, packed)
         )
-        return step + 1, packed, order
+        return step + 1, tf.ensure_shape(packed, start[1].shape), tf.ensure_shape(order, start[2].shape)
 
     count = math.prod(batch)
     start = (tf.constant(0), reshape(x, [count, height, width]), tf.tile(rows[None], [count, 1]))
@@ -77,7 +87,7 @@ def lu_factors(x: Tensor) -> Tensors:
 @kernel(primitives.qr_factors, when=lambda x, complete: not complete, compilable=False)
 def qr_factors(x: Tensor, complete: bool) -> Tensors:
     if complete and x.shape[-1] == 0:
-        return _identities(x, x.shape[-2]), x
+        return _identities(x, sizes(x)[-2]), x
     return tuple(raw.Qr(input=x, full_matrices=complete))
 
 
@@ -123,7 +133,7 @@ def general_solution(x1: Tensor, x2: Tensor) -> Tensors:
     flushed = tf.stop_gradient(select(raw.Equal(x=x1, y=constant(0, x1)), constant(0, x1), x1))
     singular = tf.math.real(raw.LogMatrixDeterminant(input=flushed)[1]) == -math.inf
     failed = _for_each(singular)
-    matrices = select(failed, tf.eye(x1.shape[-1], dtype=x1.dtype), x1)
+    matrices = select(failed, tf.eye(sizes(x1)[-1], dtype=x1.dtype), x1)
     try:
         solution = raw.MatrixSolve(matrix=matrices, rhs=x2)
     except tf.errors.InvalidArgumentError as error:

@@ -5,6 +5,7 @@ from typing import Any
 import tensorflow as tf
 
 from vinea._backends.tensorflow.backend import kernel
+from vinea._backends.tensorflow.helpers import is_known, sizes
 from vinea._core.dtypes import REAL_FLOATING
 from vinea._core.kernel import VIA_FLOAT32
 from vinea._ops.nn import convolution, transposed_convolution
@@ -47,7 +48,9 @@ def to_channels_first(x: tf.Tensor) -> tf.Tensor:
 
 
 def pad_spatial(x: tf.Tensor, padding: Pairs, value: float = 0) -> tf.Tensor:
-    return tf.pad(x, ((0, 0), *padding, (0, 0)), constant_values=value) if any(map(any, padding)) else x
+    if all([is_known(width, 0) for pair in padding for width in pair]):
+        return x
+    return tf.pad(x, [[0, 0], *map(list, padding), [0, 0]], constant_values=value)
 
 
 def _grouped(
@@ -63,13 +66,14 @@ def _grouped(
 
 
 def _dense(x: tf.Tensor, weight: tf.Tensor, stride: Ints, padding: Pairs, dilation: Ints) -> tf.Tensor:
-    if len(stride) == 2 and max(dilation) == 1:
+    is_fixed = all([isinstance(width, int) for pair in padding for width in pair])
+    if len(stride) == 2 and max(dilation) == 1 and is_fixed:
         return tf.nn.conv2d(x, weight, stride, _explicit(padding))
     x = pad_spatial(x, padding)
-    if max(dilation) == 1:
-        return tf.nn.conv3d(x, weight, (1, *stride, 1), "VALID")
-    # On a CPU, dilation has no kernel in three dimensions and no gradient in two. So the gaps move into the batch.
     plain, steps = tf.nn.conv2d if len(stride) == 2 else tf.nn.conv3d, (1,) * (len(stride) + 2)
+    if max(dilation) == 1:
+        return plain(x, weight, (1, *stride, 1), "VALID")
+    # On a CPU, dilation has no kernel in three dimensions and no gradient in two. So the gaps move into the batch.
     dilated = tf.nn.with_space_to_batch(
         x, dilation, "VALID", lambda part, *_: plain(part, weight, steps, "VALID")
     )
@@ -110,10 +114,10 @@ def convolve_transposed(
     dilation: Ints,
     groups: int,
 ) -> tf.Tensor:
-    options = zip(x.shape[2:], weight.shape[2:], stride, output_padding, strict=True)
+    options = zip(sizes(x)[2:], sizes(weight)[2:], stride, output_padding, strict=True)
     whole = [(size - 1) * step + width + extra for size, width, step, extra in options]
     filters = tf.transpose(weight, [*range(2, len(stride) + 2), 1, 0])
-    shape = (x.shape[0], *whole, weight.shape[1])
+    shape = [sizes(x)[0], *whole, sizes(weight)[1]]
     result = tf.nn.conv_transpose(to_channels_last(x), filters, shape, stride, "VALID")
     result = result[
         (slice(None), *[slice(cut, size - cut) for cut, size in zip(padding, whole, strict=True)])

@@ -6,6 +6,7 @@ from typing import Any
 import tensorflow as tf
 
 from vinea._backends.tensorflow.backend import kernel
+from vinea._backends.tensorflow.helpers import sizes
 from vinea._backends.tensorflow.nn_convolution import (
     Ints,
     Pairs,
@@ -19,7 +20,7 @@ from vinea._ops.nn import pooling
 from vinea._shapes import Condition, all_of
 
 
-def _has_kernel(x: Any, size: Ints, stride: Ints, padding: Pairs, dilation: Ints, last: bool) -> Condition:
+def has_kernel(x: Any, size: Ints, stride: Ints, padding: Pairs, dilation: Ints, last: bool) -> Condition:
     return all_of([x.size > 0, len(size) < 3 or x.dtype is not float64, *[gap == 1 for gap in dilation]])
 
 
@@ -31,20 +32,29 @@ def _max_pool(x: tf.Tensor, size: Ints, stride: Ints) -> tf.Tensor:
     if len(size) < 3:
         return tf.nn.max_pool(x, size, stride, "VALID")
     # By planes and then in depth, since the 3-D gradient goes in full to every value near the maximum.
-    batch, depth, *plane = x.shape
+    batch, depth, *plane = sizes(x)
     planes = _max_pool(tf.reshape(x, [batch * depth, *plane]), size[1:], stride[1:])
     columns = tf.reshape(planes, [batch, depth, -1, plane[-1]])
-    return tf.reshape(_max_pool(columns, (size[0], 1), (stride[0], 1)), [batch, -1, *planes.shape[1:]])
+    return tf.reshape(_max_pool(columns, (size[0], 1), (stride[0], 1)), [batch, -1, *sizes(planes)[1:]])
 
 
-@kernel(pooling.window_max, dtypes=REAL_FLOATING, via=VIA_FLOAT32, when=_has_kernel)
+def finite_max(
+    x: tf.Tensor, size: Ints, stride: Ints, padding: Pairs, dilation: Ints, channels_last: bool
+) -> tf.Tensor:
+    """Pool values that are finite."""
+    x = pad_spatial(x if channels_last else to_channels_last(x), padding, -math.inf)
+    result = _max_pool(x, size, stride)
+    return result if channels_last else to_channels_first(result)
+
+
+@kernel(pooling.window_max, dtypes=REAL_FLOATING, via=VIA_FLOAT32, when=has_kernel)
 def window_max(
     x: tf.Tensor, size: Ints, stride: Ints, padding: Pairs, dilation: Ints, channels_last: bool
 ) -> tf.Tensor:
     x = x if channels_last else to_channels_last(x)
 
     def pool(values: tf.Tensor) -> tf.Tensor:
-        return _max_pool(pad_spatial(values, padding, -math.inf), size, stride)
+        return finite_max(values, size, stride, padding, dilation, True)
 
     def repaired() -> tf.Tensor:
         """The kernel drops NaN, and turns minus infinity into the lowest finite value."""
@@ -56,7 +66,7 @@ def window_max(
     return result if channels_last else to_channels_first(result)
 
 
-@kernel(pooling.window_sum, via=VIA_FLOAT32, when=_has_kernel)
+@kernel(pooling.window_sum, via=VIA_FLOAT32, when=has_kernel)
 def window_sum(
     x: tf.Tensor, size: Ints, stride: Ints, padding: Pairs, dilation: Ints, channels_last: bool
 ) -> tf.Tensor:

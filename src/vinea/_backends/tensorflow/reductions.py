@@ -34,7 +34,7 @@ _LONG_SUM = 256
 _WIDER = {tf.float32: tf.float64, tf.complex64: tf.complex128}
 
 
-def _reduce(function: Callable[..., Tensor], x: Tensor, axes: tuple[int, ...], keepdims: Any) -> Tensor:
+def reduced(function: Callable[..., Tensor], x: Tensor, axes: tuple[int, ...], keepdims: Any) -> Tensor:
     if not axes:
         return tf.identity(x)
     if rank(x) <= SAFE_RANK:
@@ -59,27 +59,27 @@ def _for_adding(x: Tensor, axes: tuple[int, ...]) -> Tensor:
 
 @kernel(reductions.sum, validates=True)
 def total(x: Tensor, axis: tuple[int, ...], dtype: DType, keepdims: Any) -> Tensor:
-    return cast(_reduce(raw.Sum, _for_adding(x, axis), axis, keepdims), x.dtype)
+    return cast(reduced(raw.Sum, _for_adding(x, axis), axis, keepdims), x.dtype)
 
 
 @kernel(reductions.mean, dtypes=REAL_FLOATING, validates=True)
 def mean(x: Tensor, axis: tuple[int, ...], keepdims: Any) -> Tensor:
-    return cast(_reduce(raw.Mean, _for_adding(x, axis), axis, keepdims), x.dtype)
+    return cast(reduced(raw.Mean, _for_adding(x, axis), axis, keepdims), x.dtype)
 
 
 @kernel(reductions.prod, validates=True)
 def product(x: Tensor, axis: tuple[int, ...], dtype: DType, keepdims: Any) -> Tensor:
-    return cast(_reduce(raw.Prod, widened(x), axis, keepdims), x.dtype)
+    return cast(reduced(raw.Prod, widened(x), axis, keepdims), x.dtype)
 
 
 @kernel(reductions.any, validates=True)
 def any_true(x: Tensor, axis: tuple[int, ...], keepdims: Any) -> Tensor:
-    return _reduce(raw.Any, x, axis, keepdims)
+    return reduced(raw.Any, x, axis, keepdims)
 
 
 @kernel(reductions.all, validates=True)
 def all_true(x: Tensor, axis: tuple[int, ...], keepdims: Any) -> Tensor:
-    return _reduce(raw.All, x, axis, keepdims)
+    return reduced(raw.All, x, axis, keepdims)
 
 
 def _with_elements(x: Tensor, axes: tuple[int, ...]) -> Tensor:
@@ -97,10 +97,10 @@ def _with_elements(x: Tensor, axes: tuple[int, ...]) -> Tensor:
 def _extreme(function: Callable[..., Tensor], x: Tensor, axes: tuple[int, ...], keepdims: Any) -> Tensor:
     x = _with_elements(x, axes)
     if not x.dtype.is_floating:
-        return _reduce(function, x, axes, keepdims)
+        return reduced(function, x, axes, keepdims)
     # Whether NaN survives depends on the size, the device and the compiler.
-    has_nan = _reduce(raw.Any, raw.IsNan(x=x), axes, keepdims)
-    return select(has_nan, constant(math.nan, x), _reduce(function, x, axes, keepdims))
+    has_nan = reduced(raw.Any, raw.IsNan(x=x), axes, keepdims)
+    return select(has_nan, constant(math.nan, x), reduced(function, x, axes, keepdims))
 
 
 @kernel(reductions.max, validates=True)

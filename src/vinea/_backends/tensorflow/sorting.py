@@ -24,7 +24,7 @@ def ascending_order(x: Tensor, axis: int) -> Tensor:
     if any([is_known(size, 0) for size in x.shape]):
         return tf.zeros(sizes(x), tf.int64)
     last = rank(x) - 1
-    keys = moved(tf.bitwise.invert(ordered_integers(x)), axis, last)
+    keys = moved(-1 - ordered_integers(x), axis, last)
     *others, size = sizes(keys)
     order = tf.math.top_k(reshape(keys, [math.prod(others), size]), size).indices
     return moved(reshape(tf.cast(order, tf.int64), [*others, size]), last, axis)
@@ -34,9 +34,9 @@ def ordered_integers(x: Tensor) -> Tensor:
     """Return int32 or int64 values in the order of `x`. Both zeros are equal, and every NaN is largest."""
     if x.dtype.is_floating:
         bits = bits_of(x)
-        highest = constant(bits.dtype.max, bits)
-        magnitude = tf.bitwise.bitwise_and(bits, highest)
-        x = select(tf.math.is_nan(x), highest, select(bits < 0, -magnitude, magnitude))
+        lowest, highest = constant(bits.dtype.min, bits), constant(bits.dtype.max, bits)
+        # The bits of a negative number are the lowest integer plus those of its magnitude.
+        x = select(tf.math.is_nan(x), highest, select(bits < 0, lowest - bits, bits))
     elif x.dtype in (tf.uint32, tf.uint64):
         bits = bits_of(x)
         x = tf.bitwise.bitwise_xor(bits, constant(bits.dtype.min, bits))
