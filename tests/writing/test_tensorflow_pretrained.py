@@ -29,8 +29,8 @@ def test_minilm(tmp_path):
 
     model = AutoModel.from_pretrained("sentence-transformers/all-MiniLM-L6-v2")
     example = tokens(2, 9)
-    dims = dict.fromkeys(example, {0: vn.Dim("batch"), 1: vn.Dim("length", max=512)})
-    check_formats(model, example, dims, [tokens(1, 128), tokens(5, 23)], tmp_path)
+    axes = {0: vn.Dim("batch"), 1: vn.Dim("length", max=512)}
+    check_formats(model, example, dict.fromkeys(example, axes), [tokens(1, 128), tokens(5, 23)], tmp_path)
 
 
 def test_resnet(tmp_path):

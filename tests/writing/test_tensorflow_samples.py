@@ -15,6 +15,9 @@ from vinea._core.op import OPS
 
 pytestmark = pytest.mark.sweep
 
+# Reached through the ops that use them: one has no results, and the other's are unspecified at other sizes.
+INNER = {"raise_if", "cholesky_factor"}
+
 
 def check_samples(cases, path):
     """Write the cases as one program, since converting is slow."""
@@ -44,7 +47,7 @@ def valid_cases(name, format):
 
 
 @pytest.mark.parametrize("format", FORMATS)
-@pytest.mark.parametrize("name", [name for name in op_names() if name != "raise_if"])
+@pytest.mark.parametrize("name", [name for name in op_names() if name not in INNER])
 def test_samples_agree_or_are_refused(name, format, tmp_path):
     try:
         check_samples(valid_cases(name, format), tmp_path / f"op.{format}")
