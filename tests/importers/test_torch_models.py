@@ -202,3 +202,11 @@ def test_a_transformer_with_a_causal_mask_and_no_hint():
     program = vn.export(model, (x, causal))
     for mask in (causal, causal.T):
         assert_agrees(program, model, x, mask)
+
+
+@pytest.mark.parametrize("wrapped", [vn.portable, vn.jit])
+def test_a_model_may_call_code_written_with_vinea(wrapped):
+    centred = wrapped(lambda x: vn.exp(x) - vn.mean(x, axis=1, keepdims=True) + vn.ones(3))
+    program = export(lambda x: centred(x.relu()), randn(2, 3), dims=({0: vn.Dim("n")},))
+    for count in (1, 5):
+        assert_agrees(program, lambda x: x.relu().exp() - x.relu().mean(1, keepdim=True) + 1, randn(count, 3))

@@ -13,6 +13,7 @@ import torch
 from vinea._core.backend import NumpyArray
 from vinea._core.nest import map_nest
 from vinea._core.registry import backend_of, get_backend
+from vinea._core.scope import Scope
 from vinea._core.spec import Spec
 from vinea._core.wrapper import unwrap
 from vinea._importers.torch import caches
@@ -48,7 +49,9 @@ class Call:
         args, kwargs = caches.with_cache_rule(self.model.function, args, kwargs)
         named = dict(zip(caches.positional_names(self.model.declared, len(args)), args, strict=True)) | kwargs
         before = list(_containers(named))
-        results = self.model.function(*args, **kwargs)
+        # Vinea code inside the model computes on PyTorch's tensors, and must not join the export's own trace.
+        with Scope(get_backend("torch")):
+            results = self.model.function(*args, **kwargs)
         # One that is filled in and returned, as a dict of features often is, loses nothing.
         returned = [id(container) for _, container, _ in _containers({"": results})]
         for path, container, items in before:

@@ -97,5 +97,5 @@ def _chosen(frames: Sequence[tuple[Line, str]]) -> Line | None:
 
 def is_users(path: str) -> bool:
     # The last is the made-up origin of the assertions that PyTorch 2.8 adds.
-    generated = path.startswith(("<eval_with_key>", "<frozen", "torch/fx/"))
+    generated = path.startswith(("<eval_with_key>", "<frozen", "<vinea", "torch/fx/"))
     return not (generated or path.startswith((_TORCH, _VINEA)) or os.path.dirname(path) == _PYTHON)
