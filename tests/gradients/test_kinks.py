@@ -56,6 +56,9 @@ CASES = {
         [[[1.0, 2.0], [2.0, 4.0]]],
     ),
     "equal eigenvalues": (lambda x: vn.sum(vn.linalg.eigh(x)[0]), torch.trace, [np.eye(3)]),
+    "pinv of equal values": (vn.linalg.pinv, torch.linalg.pinv, [2 * np.eye(3, 2)]),
+    "pinv of low rank": (vn.linalg.pinv, torch.linalg.pinv, [np.diag([1.0, 0.0, 0.0])]),
+    "lstsq": (lambda a, b: vn.linalg.lstsq(a, b)[0], lambda a, b: a.pinverse() @ b, [np.eye(3), TIES]),
     "narrowing": (lambda x: vn.astype(x, "float32"), lambda x: x.float(), [POINTS]),
     "normalize": same("normalize", ZEROS),
     "l1_loss": same("l1_loss", TIES, OTHERS),
@@ -127,3 +130,17 @@ def test_against_pytorch(setting):
             for mine, theirs in zip(found[name], reference(name)[1], strict=True)
         ]
     )
+
+
+def test_vectors_of_repeated_values_give_no_finite_gradient():
+    def rebuilt(x):
+        values, vectors = vn.linalg.eigh(x)
+        return ((vectors * values) @ vectors.mT)[1, 0]
+
+    assert not np.isfinite(vn.grad(rebuilt)(np.eye(2))).all()
+
+
+def test_vectors_that_complete_a_basis_are_refused():
+    for factors in (vn.linalg.svd, functools.partial(vn.linalg.qr, mode="complete")):
+        with pytest.raises(vn.LinAlgError, match="not unique"):
+            vn.grad(lambda x, factors=factors: vn.sum(factors(x)[0]))(np.array(TIES).T)

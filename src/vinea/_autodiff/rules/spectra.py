@@ -1,20 +1,26 @@
-"""Eigenvalues and singular values, and their vectors."""
+"""Eigenvalues and singular values, their vectors, and the pseudo-inverse."""
 
 from typing import Any
 
 from vinea._autodiff.rules.linalg import or_zeros, require_unused
-from vinea._autodiff.table import conjugate, rule
+from vinea._autodiff.table import conjugate, expansion, rule
+from vinea._core.dtypes import COMPLEX
+from vinea._ops.arithmetic import abs, square
 from vinea._ops.comparison import where
 from vinea._ops.complex_numbers import real_part
-from vinea._ops.linalg.matrices import adjoint, height, identity_like
+from vinea._ops.gradients import stop_gradient
+from vinea._ops.linalg.least_squares import least_squares, pseudo_inverse, significant
+from vinea._ops.linalg.matrices import adjoint, height, identity_like, or_nan, screened
 from vinea._ops.linalg.primitives import (
     general_solution,
     general_spectrum,
     hermitian_spectrum,
     singular_factors,
 )
+from vinea._ops.linalg.solving import as_columns
+from vinea._ops.linalg.spectra import svdvals
 from vinea._ops.reductions import sum
-from vinea._ops.shaping import expand_dims
+from vinea._ops.shaping import expand_dims, with_shape
 from vinea._ops.slicing import narrow
 from vinea._shapes import proved
 
@@ -27,13 +33,10 @@ def _column(values: Any) -> Any:
     return expand_dims(values, -1)
 
 
-def _over(x: Any, gaps: Any) -> Any:
-    """Divide. Where values repeat, only a result that depends on the choice of their vectors is not finite."""
-    return x / where((gaps == 0) & (x == 0), 1, gaps)
-
-
 def _off_diagonal(x: Any, gaps: Any) -> Any:
-    return _over(where(height(x) == 0, 0, x), gaps)
+    """Divide off the diagonal. Where values repeat that gives NaN, since no finite answer is sure to be right."""
+    on = height(x) == 0
+    return where(on, 0, x) / where(on, 1, gaps)
 
 
 @rule(hermitian_spectrum)
@@ -76,15 +79,16 @@ def _singular(g: Any, y: Any, x: Any, mode: str) -> Any:
     on_left, on_right = adjoint(left) @ of_left, right @ adjoint(of_right)
     turn_left, turn_right = on_left - adjoint(on_left), on_right - adjoint(on_right)
     row, column = _row(values), _column(values)
-    inner = (
-        _off_diagonal(turn_left + turn_right, row - column) + _over(turn_left - turn_right, row + column)
-    ) * 0.5
+    # The diagonal of this part is imaginary: it turns the phases of a pair of vectors.
+    apart = turn_left - turn_right
+    apart = apart / (row + column) if x.dtype in COMPLEX else _off_diagonal(apart, row + column)
+    inner = (_off_diagonal(turn_left + turn_right, row - column) + apart) * 0.5
     total = total + left @ inner @ right
     # What lies outside the span of the vectors, which is nothing on the shorter side.
     if not proved(x.shape[-2] <= x.shape[-1]):
-        total = total + _over(of_left - left @ on_left, row) @ right
+        total = total + ((of_left - left @ on_left) / row) @ right
     if not proved(x.shape[-1] <= x.shape[-2]):
-        total = total + left @ _over(of_right - adjoint(on_right) @ right, column)
+        total = total + left @ ((of_right - adjoint(on_right) @ right) / column)
     return total
 
 
@@ -92,3 +96,34 @@ def _reduced(vectors: Any, g: Any, axis: int, count: Any) -> tuple[Any, Any]:
     if g is not None:
         require_unused(narrow(g, axis, count, g.shape[axis]), "the extra vectors of a full SVD")
     return narrow(vectors, axis, 0, count), None if g is None else narrow(g, axis, 0, count)
+
+
+@rule(pseudo_inverse)
+def _pseudo_inverse(g: Any, y: Any, x: Any, rtols: Any, rtol: Any) -> Any:
+    """By its body the gradient would pass through the singular vectors, and be NaN where values repeat."""
+    matrices, finite = screened(x)
+    values, left, right = singular_factors(matrices, "reduced")
+    kept = significant(x, values, rtols, rtol)
+    inverses = where(kept, 1 / where(kept, values, 1), 0)
+    row, column, mixed = _row(inverses), _column(inverses), _row(kept) != _column(kept)
+    # The divided differences of the inverses, which only for a kept and a dropped value need a division.
+    stretch = where(mixed, (row - column) / where(mixed, _row(values) - _column(values), 1), -row * column)
+    turn = where(mixed, (row + column) / where(mixed, _row(values) + _column(values), 1), row * column)
+    on_left, on_right = adjoint(g @ left), adjoint(right @ g)
+    inner = on_left @ adjoint(right)
+    within = ((inner + adjoint(inner)) * stretch + (inner - adjoint(inner)) * turn) * 0.5
+    total = (left @ within + (on_right - left @ inner) * (row * row)) @ right
+    return or_nan(finite, total + left @ ((on_left - inner @ right) * (column * column))), None
+
+
+@expansion(least_squares)
+def _least_squares(x1: Any, x2: Any, rtols: Any, rtol: Any) -> Any:
+    fixed = [None if x is None else stop_gradient(x) for x in (x1, x2, rtols)]
+    exact, columns = least_squares(*fixed, rtol), as_columns(x1, x2)
+    product = pseudo_inverse(x1, fixed[2], rtol) @ columns
+    # The values are those of the op, which rounds less.
+    solution = with_shape(exact[0], product.shape) + (product - stop_gradient(product))
+    residuals = sum(square(abs(x1 @ solution - columns)), axis=-2)
+    return type(exact)(
+        with_shape(solution, exact[0].shape), with_shape(residuals, exact[1].shape), exact[2], svdvals(x1)
+    )

@@ -56,7 +56,7 @@ def numerical_rank(x: ArrayT, rtols: Tolerances | None, /, rtol: Scalar) -> Arra
     matrices, finite = screened(x)
     refuse_where(~finite, "linalg", ("a matrix holds NaN or infinity, so it has no rank",))
     (values,) = singular_factors(moderated(matrices)[0], "values")
-    return reductions.sum(_significant(x, values, rtols, rtol), axis=-1)
+    return reductions.sum(significant(x, values, rtols, rtol), axis=-1)
 
 
 @op(name="pinv", dtypes=FLOATING, samples=[*_SAMPLES, Sample(WITH_NAN, None, None)])
@@ -136,7 +136,7 @@ def _by_kind(rtol: Any) -> tuple[Any, Any]:
     return (None, rtol) if isinstance(rtol, (int, float)) else (rtol, None)
 
 
-def _significant(x: Any, values: Any, rtols: Any, rtol: Any) -> Any:
+def significant(x: Any, values: Any, rtols: Any, rtol: Any) -> Any:
     """Return which of the singular values of `x` count."""
     largest = narrow(values, values.ndim - 1, 0, sym_min(values.shape[-1], 1))
     if rtols is not None:
@@ -156,7 +156,7 @@ def _inverse_factors(x: Any, rtols: Any, rtol: Any) -> tuple[Any, Any, Any, Any]
     """Return two matrices whose product is the pseudo-inverse, the singular values, and which of them count."""
     matrices, factor = moderated(x)
     values, left, right = singular_factors(matrices, "reduced")
-    kept = _significant(x, values, rtols, rtol)
+    kept = significant(x, values, rtols, rtol)
     factor = for_each(factor, values)
     inverses = where(kept, 1 / where(kept, values, 1), 0) / factor
     return adjoint(right) * expand_dims(inverses, -2), adjoint(left), values * factor, kept
