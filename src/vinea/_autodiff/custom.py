@@ -119,7 +119,9 @@ class _Custom:
             )
         return setting.taken(leaf).native
 
-    def _checked(self, found: Any, template: Sequence[Any], arrays: Sequence[Any], setting: Setting) -> Any:
+    def _checked(
+        self, found: Any, template: Sequence[Any], arrays: Sequence[Any], setting: Setting
+    ) -> list[Any]:
         """Return what `backward` gave, as a gradient or None for each of `arrays`."""
         if len(template) == 1 and not isinstance(found, tuple):
             found = (found,)
@@ -128,7 +130,7 @@ class _Custom:
                 f"the backward of {self.name} must return a tuple of {len(template)}: "
                 "a gradient or None for each argument"
             )
-        gradients = []
+        gradients: list[Any] = []
         for argument, gradient in zip(_with_arrays(template, arrays), found, strict=True):
             models = map_nest(lambda leaf: leaf if is_array(leaf) else None, argument)
             count = len(present(models))

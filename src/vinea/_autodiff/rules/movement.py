@@ -5,7 +5,6 @@ from typing import Any
 from vinea._autodiff.table import constant, rule, rules
 from vinea._ops import checks, creation, repeating, shaping, slicing, sorting
 from vinea._ops.creation import zeros, zeros_like
-from vinea._ops.rules import replaced
 from vinea._ops.shaping import permuted, with_shape
 from vinea._ops.slicing import flip, narrow, pad_constant, stack, update_slice
 from vinea._shapes import Size, same_size, sym_min
@@ -23,10 +22,10 @@ rules(
 )
 
 
-def padded_along(x: Any, axis: int, before: Size, after: Size) -> Any:
+def padded_along(x: Any, axis: int, before: Size, after: Size, value: int = 0) -> Any:
     if same_size(before, 0) and same_size(after, 0):
         return x
-    return pad_constant(x, replaced([(0, 0)] * x.ndim, axis, (before, after)), 0)
+    return pad_constant(x, tuple([(before, after) if at == axis else (0, 0) for at in range(x.ndim)]), value)
 
 
 @rule(slicing.slice_axis)

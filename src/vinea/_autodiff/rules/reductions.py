@@ -15,7 +15,7 @@ from vinea._ops.creation import indices_up_to, zeros
 from vinea._ops.reductions import accumulate
 from vinea._ops.rules import reduced, replaced
 from vinea._ops.shaping import along, moveaxis, permuted, with_shape
-from vinea._ops.slicing import flip, narrow, pad_constant
+from vinea._ops.slicing import flip, narrow
 from vinea._ops.transcendental import sqrt
 
 constant(reductions.any, reductions.all, reductions.arg_extreme, reductions.argmax, reductions.argmin)
@@ -51,8 +51,7 @@ def _std(x: Any, axes: Any, correction: float, keepdims: bool) -> Any:
 
 def _shifted(products: Any, axis: int) -> Any:
     """Turn running products into those of the elements before each."""
-    widths = replaced([(0, 0)] * products.ndim, axis, (1, 0))
-    return narrow(pad_constant(products, widths, 1), axis, 0, products.shape[axis])
+    return narrow(padded_along(products, axis, 1, 0, value=1), axis, 0, products.shape[axis])
 
 
 def product_of_others(x: Any, axis: int) -> Any:

@@ -118,9 +118,9 @@ def _pseudo_inverse(g: Any, y: Any, x: Any, rtols: Any, rtol: Any) -> Any:
 
 @expansion(least_squares)
 def _least_squares(x1: Any, x2: Any, rtols: Any, rtol: Any) -> Any:
-    fixed = [None if x is None else stop_gradient(x) for x in (x1, x2, rtols)]
-    exact, columns = least_squares(*fixed, rtol), as_columns(x1, x2)
-    product = pseudo_inverse(x1, fixed[2], rtol) @ columns
+    rtols = None if rtols is None else stop_gradient(rtols)
+    exact, columns = least_squares(stop_gradient(x1), stop_gradient(x2), rtols, rtol), as_columns(x1, x2)
+    product = pseudo_inverse(x1, rtols, rtol) @ columns
     # The values are those of the op, which rounds less.
     solution = with_shape(exact[0], product.shape) + (product - stop_gradient(product))
     residuals = sum(square(abs(x1 @ solution - columns)), axis=-2)
