@@ -198,7 +198,8 @@ def _by_own_statistics(x: ArrayT, axes: Sequence[int], weight: ArrayT, bias: Arr
         product([x.shape[axis] for axis in axes]) != 1,
         lambda: f"statistics need more than one value, but the shape is {show_shape(x.shape)}",
     )
-    return standardize(x, *_per_channel(x, weight, bias), axes, eps)[0]
+    weight, bias = _per_channel(x, weight, bias)
+    return standardize(x, weight, bias, axes, eps)[0]
 
 
 @op(dtypes=REAL_FLOATING, samples=[])
