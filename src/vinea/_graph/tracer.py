@@ -100,6 +100,10 @@ class Builder:
         results = None if self.policy is None else self.policy(op, args)
         return self.record(op, args, specs) if results is None else results
 
+    def forget_calls(self) -> None:
+        """Give later calls nodes of their own, even if they repeat earlier ones."""
+        self._calls.clear()
+
     def record(self, op: Op, args: tuple[Any, ...], specs: Any = None) -> Any:
         """Add a node, whatever the policy."""
         args = tuple([as_plain(value) for value in args])

@@ -82,7 +82,7 @@ def lower(
 ) -> Any:
     code = generate(contents, backend, device, trainable=trainable, optimize=optimize)
     weights, state = code.weights, code.state
-    names = _weight_names(weights)
+    names = weight_names(weights)
     runnable = Runnable(
         _Caller(contents, backend, device, code),
         {
@@ -124,6 +124,12 @@ def runnable_graph(
     """Return the graph that `backend` would run and the limits on its gradients, or raise why it cannot."""
     with judging_limits(contents, backend, devices) as on_gradients:
         graph = prepare(contents, backend, optimize=optimize, trainable=trainable)
+    require_dtypes(graph, backend)
+    return graph, on_gradients
+
+
+def require_dtypes(graph: Graph, backend: Framework) -> None:
+    """Raise if `backend` cannot hold one of the graph's values."""
     for value in (
         *graph.inputs,
         *graph.constants(),
@@ -135,10 +141,9 @@ def runnable_graph(
             raise DTypeError(
                 f"this program reads the bytes of {node.args[0].dtype}, so it needs JAX_ENABLE_X64=1"
             )
-    return graph, on_gradients
 
 
-def _weight_names(weights: Sequence[Constant]) -> list[str]:
+def weight_names(weights: Sequence[Constant]) -> list[str]:
     taken = {name.partition(".")[0] for value in weights for name in value.names}
     spare = (name for number in itertools.count() if (name := f"constant{number}") not in taken)
     return [value.names[0] if value.names else next(spare) for value in weights]

@@ -156,11 +156,19 @@ def _atanh(x: jax.Array, y: jax.Array) -> Parts:
     return jnp.where(far | (x == 0), 0, real), jnp.where(jnp.isnan(y), y, imag)
 
 
-def _register(op: Callable[..., Any], by_parts: ByParts, slope: Callable[..., Any]) -> None:
+def _with_slope(by_parts: ByParts, slope: Callable[..., Any]) -> Callable[..., Any]:
     """`slope` gives the derivative from the argument and the result, since the selections would spoil it."""
-    function = jax.custom_jvp(lambda z: lax.complex(*by_parts(lax.real(z), lax.imag(z))))
-    function.defjvps(lambda tangent, result, z: tangent * slope(z, result))
-    kernel(op, dtypes=COMPLEX, validates=True)(fused()(lambda z: function(z)))
+
+    def run(z: jax.Array) -> Any:
+        function = jax.custom_jvp(lambda z: lax.complex(*by_parts(lax.real(z), lax.imag(z))))
+        function.defjvps(lambda tangent, result, z: tangent * slope(z, result))
+        return function(z)
+
+    return run
+
+
+def _register(op: Callable[..., Any], by_parts: ByParts, slope: Callable[..., Any]) -> None:
+    kernel(op, dtypes=COMPLEX, validates=True)(fused()(_with_slope(by_parts, slope)))
 
 
 _register(transcendental.exp, _exponential(lax.exp, 0), lambda z, result: result)

@@ -119,8 +119,13 @@ def log_determinant(x: jax.Array) -> Arrays:
     return sign, logarithm - x.shape[-1] * jnp.log(factor[..., 0, 0])
 
 
+@kernel(powers.repeated_squares)
+@jax.jit  # type: ignore[untyped-decorator]
 def repeated_squares(x: jax.Array, counts: jax.Array) -> jax.Array:
-    """Reverse mode needs loops of fixed length. Two nested ones keep few matrices for it, and skip idle steps."""
+    """Reverse mode needs loops of fixed length. Two nested ones keep few matrices for it, and skip idle steps.
+
+    Each loop stays a loop only under `jax.jit` itself: a program would unroll those of a fused kernel.
+    """
     length = math.isqrt(powers.most_squarings(jnp.finfo(x.dtype).bits)) + 1
 
     def square(matrices: jax.Array, left: jax.Array) -> Arrays:
@@ -135,7 +140,3 @@ def repeated_squares(x: jax.Array, counts: jax.Array) -> jax.Array:
         return lambda *state: lax.scan(unless_done, state, length=length)[0]
 
     return repeated(jax.checkpoint(repeated(square)))(x, counts)[0]
-
-
-# Not `fused`, under which a program would unroll the loops.
-kernel(powers.repeated_squares)(jax.jit(repeated_squares))

@@ -8,7 +8,7 @@ from vinea._core.backend import Framework
 from vinea._core.kernel import Kernel
 from vinea._core.op import Op
 from vinea._graph.graph import Graph
-from vinea._graph.rewriting import rewrite
+from vinea._graph.rewriting import Rule, rewrite
 from vinea._graph.tracer import TRACER
 from vinea._shapes import ShapeEnv, current_env, proved
 
@@ -21,8 +21,11 @@ def decompose(graph: Graph, keep: Callable[[Op], bool] = lambda op: False) -> Gr
     )
 
 
-def resolve_routes(graph: Graph, backend: Framework) -> Graph:
-    """Return a graph in which `backend` has a kernel for every node, in the node's own dtype."""
+def resolve_routes(graph: Graph, backend: Framework, rule: Rule | None = None) -> Graph:
+    """Return a graph in which `backend` has a kernel for every node, in the node's own dtype.
+
+    `rule` sees each node first.
+    """
 
     def policy(op: Op, args: tuple[Any, ...]) -> Any:
         kernel = kernel_for(op, args, backend)
@@ -33,7 +36,7 @@ def resolve_routes(graph: Graph, backend: Framework) -> Graph:
             return None
         return routes.run_via(op, args, dtype, kernel, TRACER, lambda *widened: TRACER.apply(op, widened))
 
-    return rewrite(graph, policy=policy)
+    return rewrite(graph, rule, policy)
 
 
 def kernel_for(op: Op, args: Sequence[Any], backend: Framework) -> Kernel | None:
