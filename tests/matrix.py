@@ -21,7 +21,7 @@ from xml.etree import ElementTree
 
 import vinea as vn
 from tests.ops.runner import cases, check_results, dtypes_used, one_for_each_sample, op_names
-from vinea._core.op import OPS
+from vinea._ops import OPS
 from vinea.testing import Worker, WorkerError
 from vinea.testing._environments import NEEDED, cache_folder
 

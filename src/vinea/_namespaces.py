@@ -12,9 +12,9 @@ from vinea._core.entry import unconverted
 from vinea._core.registry import get_backend
 from vinea._core.scope import compiling
 from vinea._ops.portable import use_backend
+from vinea._version import API_VERSION
 from vinea.errors import ArgumentError
 
-API_VERSION = "2025.12"
 # Each version of the standard extends the ones before it.
 _API_VERSIONS = ("2021.12", "2022.12", "2023.12", "2024.12", API_VERSION)
 

@@ -1,1 +1,3 @@
 __version__ = "0.1.0"
+#: The version of the Array API standard that Vinea follows.
+API_VERSION = "2025.12"

@@ -19,8 +19,8 @@ from tests.fuzz.watchdog import Hang, at_most
 from tests.ops.runner import as_function, one_for_each_sample, op_names, quiet
 from tests.ops.test_traced import export_dynamic
 from vinea._core.nest import leaves
-from vinea._core.op import OPS
 from vinea._graph.verifier import verify_graph
+from vinea._ops import OPS
 from vinea._shapes import evaluate, roots
 
 #: This many seeds in a row spoil the same file.

@@ -4,7 +4,7 @@ import copy
 import hashlib
 
 from tests.file.editing import join, nodes_of, program_of, split, with_program
-from vinea._core.op import OPS
+from vinea._ops import OPS
 
 _NUMBERS = [-(2**63), -7, -2, -1, 0, 1, 2, 3, 7, 64, 2**31, 2**63 - 1, 2**63, 10**30]
 _DTYPES = ["bool", "int8", "int64", "uint64", "float16", "bfloat16", "float32", "float64", "complex64"]

@@ -110,7 +110,7 @@ class Writer:
         if (public := _public_names().get(id(value))) is not None:
             return public
         if isinstance(op := getattr(value, "op", None), Op) and op.user_key is None and value is op.entry:
-            self._add("from vinea._core.op import OPS")
+            self._add("from vinea._ops import OPS")
             return f"OPS[{op.name!r}].entry"
         module = sys.modules.get(getattr(value, "__module__", None) or "")
         path = None if module is None else _path_in(module, value)

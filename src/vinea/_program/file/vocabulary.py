@@ -1,8 +1,5 @@
 """The ops that a file may name: those that every installation of this release has."""
 
-import importlib
-import pkgutil
-
 from vinea import _ops
 from vinea._core.op import OPS, Op
 from vinea._program.file.fields import newer, shown
@@ -14,10 +11,6 @@ def is_built_in(op: Op) -> bool:
 
 
 def op_named(name: str) -> Op:
-    if name not in OPS:
-        # `import vinea` leaves out ops that only an importer calls.
-        for module in pkgutil.walk_packages(_ops.__path__, f"{_ops.__name__}."):
-            importlib.import_module(module.name)
     if name not in OPS or not is_built_in(OPS[name]):
         raise newer(f"it uses the op {shown(name)}, which Vinea {__version__} lacks")
     return OPS[name]
