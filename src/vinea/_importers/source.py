@@ -4,7 +4,7 @@ import inspect
 import os
 import sys
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 from vinea._core.backend import NumpyArray
@@ -17,6 +17,8 @@ from vinea._ops.conversion import to_numpy
 from vinea._ops.portable import use_backend
 from vinea._shapes import Size
 from vinea.errors import ArgumentError, TracingError, UnsupportedError, VineaError
+
+_FRAMEWORKS = {"torch": "PyTorch", "jax": "JAX"}
 
 
 class Step(NamedTuple):
@@ -85,9 +87,9 @@ class Source(ABC):
 class VineaSource(Source):
     """A function written with Vinea."""
 
-    def __init__(self, function: Callable[..., Any], may_be_torch: bool = False) -> None:
+    def __init__(self, function: Callable[..., Any], may_be: Sequence[str] = ()) -> None:
         self._function = function
-        self._may_be_torch = may_be_torch
+        self._may_be = may_be
         self.name = getattr(function, "__name__", type(function).__name__)
 
     def signature(self) -> inspect.Signature | None:
@@ -100,11 +102,14 @@ class VineaSource(Source):
         try:
             return self._function(*args, **kwargs)
         except (TypeError, AttributeError) as error:
-            if isinstance(error, VineaError) or not self._may_be_torch or "Array" not in str(error):
+            if isinstance(error, VineaError) or not self._may_be or "Array" not in str(error):
                 raise
+            hints = [
+                f"If it is written in {_FRAMEWORKS[name]}, pass source={name!r}." for name in self._may_be
+            ]
             raise TracingError(
                 f"{self.name} was given vn.Array values, and raised {type(error).__name__}: "
-                f"{str(error).partition(chr(10))[0]}\nIf it is written in PyTorch, pass source='torch'."
+                f"{str(error).partition(chr(10))[0]}\n{' '.join(hints)}"
             ) from error
 
     def run(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
@@ -144,11 +149,16 @@ def source_for(
     """Return the source for `model`. `source` names the framework that a plain function is written in."""
     if source not in (None, "vinea", "torch", "jax"):
         raise ArgumentError(
-            f"source must be 'torch', or None for a module or a Vinea function, not {source!r}"
+            f"source must be 'torch', 'jax', or None for a module or a Vinea function, not {source!r}"
         )
-    if source == "jax":
-        raise UnsupportedError("JAX functions cannot be exported; the sources are Vinea and PyTorch")
     model = opened(model)
+    if isinstance(model, type):
+        raise ArgumentError(f"{model.__name__} is a class; the model must be an instance of it")
+    if _keras_backend(model, source) == "jax" or source == "jax" or _is_jax_module(model):
+        get_backend("jax")
+        from vinea._importers.jax import JaxSource
+
+        return JaxSource(model)
     torch = sys.modules.get("torch")
     if source == "torch" or (torch and isinstance(model, (torch.nn.Module, torch.export.ExportedProgram))):
         get_backend("torch")
@@ -164,6 +174,29 @@ def source_for(
         raise ArgumentError(
             f"the model must be a function or a torch.nn.Module, or a .pt2 file's path, not {type(model).__name__}"
         )
-    if isinstance(model, type):
-        raise ArgumentError(f"{model.__name__} is a class; the model must be an instance of it")
-    return VineaSource(model, may_be_torch=source is None and torch is not None)
+    loaded = [name for name in _FRAMEWORKS if source is None and name in sys.modules]
+    return VineaSource(model, may_be=loaded)
+
+
+def is_instance(value: Any, library: str, name: str) -> bool:
+    """Say whether `value` is of a library's class, without importing the library."""
+    return isinstance(value, getattr(sys.modules.get(library), name, ()))
+
+
+def _is_jax_module(model: Any) -> bool:
+    return any(is_instance(model, library, "Module") for library in ("flax.linen", "flax.nnx", "equinox"))
+
+
+def _keras_backend(model: Any, source: str | None) -> str | None:
+    """Return the framework that a Keras model computes with, or None for any other model."""
+    if not is_instance(model, "keras", "Layer"):
+        return None
+    backend: str = sys.modules["keras"].backend.backend()
+    if backend not in _FRAMEWORKS or source not in (None, backend):
+        raise UnsupportedError(
+            f"Keras is running on {backend}. A Keras model is exported through JAX or PyTorch: set "
+            f"KERAS_BACKEND={source if source in _FRAMEWORKS else 'jax'} before Keras is imported"
+        )
+    if not model.built:
+        raise UnsupportedError("the Keras model has no weights yet; call it once first")
+    return backend

@@ -53,14 +53,15 @@ def export(
     """Trace a model into a `Program` that runs on any backend.
 
     Args:
-        model: A function written with Vinea, a `vn.nn.Module`, a `torch.nn.Module`, an `ExportedProgram`, or
-            the path of a `.pt2` file. Loading that may run pickle, so it must be one that you trust.
+        model: A function written with Vinea, a `vn.nn.Module`, a `torch.nn.Module`, a Flax, Equinox or Keras
+            model, an `ExportedProgram`, or the path of a `.pt2` file. Loading that may run pickle, so it
+            must be one that you trust.
         args: Example positional arguments. A `vn.Spec` may stand for an array. Numbers, strings and
             None are fixed at these values.
         kwargs: Example keyword arguments.
         dynamic_shapes: Mirrors the arguments, as a tuple by position or a dict by name, with
             `{axis: dim}` or None for each array.
-        source: "torch" for a plain function that is written in PyTorch.
+        source: "torch" or "jax" for a plain function that is written in PyTorch or JAX.
 
     Raises:
         ConstraintError: If the trace does not hold at some declared size. Its `suggested` dims export.

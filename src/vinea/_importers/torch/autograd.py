@@ -11,8 +11,8 @@ from torch.autograd.function import FunctionMeta
 from torch.utils.checkpoint import CheckpointFunction
 
 from vinea._core.nest import leaves, map_nest
+from vinea._importers.patching import patched
 from vinea._importers.torch.inlined import function_among
-from vinea._importers.torch.patching import patched
 from vinea._importers.torch.rows.table import row, storage_of
 from vinea._ops.gradients import refuse_gradient
 from vinea.errors import UnsupportedError

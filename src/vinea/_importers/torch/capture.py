@@ -17,6 +17,7 @@ from torch.fx.experimental.symbolic_shapes import GuardOnDataDependentSymNode
 
 from vinea._core.nest import map_nest
 from vinea._core.spec import Spec
+from vinea._importers.patching import patched
 from vinea._importers.torch.autocast import ambient_dtype, autocast_to, drop_idle_regions
 from vinea._importers.torch.autograd import noting_gradients
 from vinea._importers.torch.calling import Call, Place
@@ -24,7 +25,6 @@ from vinea._importers.torch.detaching import make_gradients_explicit
 from vinea._importers.torch.locations import ROOT, Line, failing_line, own_name, running_line
 from vinea._importers.torch.mending import mended
 from vinea._importers.torch.packed import packing_by_masks
-from vinea._importers.torch.patching import patched
 from vinea._importers.torch.refusals import changes
 from vinea._importers.torch.rewriting import prepared, writes_to_a_possible_view
 from vinea._importers.torch.stand_ins import StandIns

@@ -11,7 +11,7 @@ from torch.fx.experimental import symbolic_shapes
 from torch.fx.experimental.sym_node import SymNode
 from torch.utils._sympy.value_ranges import SymPyValueRangeAnalysis, ValueRanges
 
-from vinea._importers.torch.patching import patched
+from vinea._importers.patching import patched
 from vinea._importers.torch.versions import IS_OLD
 
 

@@ -7,8 +7,8 @@ from typing import Any, NamedTuple
 import torch
 from torch.nn.utils.rnn import PackedSequence
 
+from vinea._importers.patching import patched
 from vinea._importers.torch.autocast import refuse_recurrent_layer
-from vinea._importers.torch.patching import patched
 from vinea.errors import UnsupportedError
 
 

@@ -10,7 +10,7 @@ from typing import Any
 import torch
 from torch.fx.experimental import symbolic_shapes
 
-from vinea._importers.torch.patching import patched
+from vinea._importers.patching import patched
 
 #: It may have the faults of 2.8, which `mending` and `formulas.older` make up for.
 IS_OLD = torch.__version__ < (2, 13)

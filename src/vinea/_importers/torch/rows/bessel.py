@@ -6,35 +6,24 @@ from typing import Any
 
 import numpy as np
 
-from vinea._importers.torch.rows.series import in_floats, interpolated, polynomial
+from vinea._importers.numerics.bessel import falling, scaled_i
+from vinea._importers.numerics.series import interpolated, polynomial
+from vinea._importers.torch.rows.series import in_floats
 from vinea._importers.torch.rows.table import rows
 from vinea._ops.arithmetic import sign
 from vinea._ops.comparison import isinf, where
 from vinea._ops.transcendental import cos, exp, log, sin, sqrt
 
 # Where each family changes from a series around zero to one around infinity.
-_FAR_I, _FAR_K, _FAR_J = 8, 2, 5
+_FAR_K, _FAR_J = 2, 5
 
 
 def _even(function: Any, x: Any, limit: float) -> Any:
     return interpolated(lambda scipy, square: function(scipy, np.sqrt(square)), x * x, 0, limit**2)
 
 
-def _far(function: Any, x: Any, limit: float) -> Any:
-    """Evaluate a function that falls as `1 / sqrt(x)` beyond `limit`."""
-    return interpolated(
-        lambda scipy, t: function(scipy, limit / t) * np.sqrt(limit / t), limit / x, 0, 1
-    ) / sqrt(x)
-
-
-def _scaled_i(order: int, x: Any) -> Any:
-    near = interpolated(lambda scipy, x: scipy.ive(order, x) / x**order, abs(x), 0, _FAR_I)
-    far = _far(lambda scipy, x: scipy.ive(order, x), abs(x), _FAR_I)
-    return where(abs(x) <= _FAR_I, near * x, far * sign(x)) if order else where(abs(x) <= _FAR_I, near, far)
-
-
 def _i(order: int, x: Any) -> Any:
-    return exp(abs(x)) * _scaled_i(order, x)
+    return exp(abs(x)) * scaled_i(order, x)
 
 
 def _k(order: int, is_scaled: bool, x: Any) -> Any:
@@ -43,15 +32,15 @@ def _k(order: int, is_scaled: bool, x: Any) -> Any:
         lambda scipy, x: (scipy.kv(order, x) - weight * np.log(x) * scipy.iv(order, x)) * x**order, x, _FAR_K
     )
     near = (smooth / x if order else smooth) + weight * log(x) * _i(order, x)
-    far = _far(lambda scipy, x: scipy.kve(order, x), x, _FAR_K)
+    far = falling(lambda scipy, x: scipy.kve(order, x), x, _FAR_K)
     near, far = (near * exp(x), far) if is_scaled else (near, far * exp(-x))
     return where(x == 0, math.inf, where(x <= _FAR_K, near, far))
 
 
 def _waves(order: float, x: Any) -> tuple[Any, Any]:
     """Return J and Y of a large `x`. The phase is not subtracted from `x`, which would round it."""
-    real = _far(lambda scipy, x: scipy.hankel1e(order, x).real, x, _FAR_J)
-    imaginary = _far(lambda scipy, x: scipy.hankel1e(order, x).imag, x, _FAR_J)
+    real = falling(lambda scipy, x: scipy.hankel1e(order, x).real, x, _FAR_J)
+    imaginary = falling(lambda scipy, x: scipy.hankel1e(order, x).imag, x, _FAR_J)
     return real * cos(x) - imaginary * sin(x), real * sin(x) + imaginary * cos(x)
 
 
@@ -75,7 +64,9 @@ def _airy(x: Any) -> Any:
     first, second = _waves(1 / 3, phase)
     left = sqrt(abs(x)) * 0.5 * (first - second * 3**-0.5)
     middle = interpolated(lambda scipy, x: scipy.airy(x)[0], x, -4, 2)
-    right = _far(lambda scipy, x: scipy.kve(1 / 3, x), phase, 1.8) * sqrt(abs(x) / 3) * exp(-phase) / math.pi
+    right = (
+        falling(lambda scipy, x: scipy.kve(1 / 3, x), phase, 1.8) * sqrt(abs(x) / 3) * exp(-phase) / math.pi
+    )
     return where(x < -4, left, where(x <= 2, middle, right))
 
 
@@ -92,7 +83,7 @@ _FUNCTIONS: dict[str, Any] = {
 }
 for _order in (0, 1):
     _FUNCTIONS |= {
-        f"special_i{_order}e": partial(_scaled_i, _order),
+        f"special_i{_order}e": partial(scaled_i, _order),
         f"special_bessel_j{_order}": partial(_j, _order),
         f"special_bessel_y{_order}": partial(_y, _order),
         f"special_modified_bessel_k{_order}": partial(_k, _order, False),

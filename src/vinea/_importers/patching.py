@@ -1,4 +1,4 @@
-"""Replaces parts of PyTorch while a capture lasts. Captures take turns, so no two overlap."""
+"""Replaces parts of a framework while a capture lasts. Captures take turns, so no two overlap."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
