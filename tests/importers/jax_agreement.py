@@ -30,3 +30,7 @@ def assert_agrees(function, *args, backends=("numpy",), dynamic_shapes=None, oth
         for given, wanted in calls:
             assert_same(run(*given), wanted)
     return program
+
+
+def normal(*shape):
+    return np.random.default_rng(sum(shape)).standard_normal(shape).astype(np.float32)

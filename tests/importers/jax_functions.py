@@ -41,14 +41,21 @@ def _call(name, function, *args):
 _add(jnp, "abs sign sin cos tan sinh cosh tanh arctan arcsinh exp exp2 expm1 square cbrt floor ceil rint", X)
 _add(jnp, "trunc round sinc i0 signbit deg2rad reciprocal frexp modf spacing", X)
 _add(jnp, "arcsin arccos arctanh log log2 log10 log1p sqrt", UNIT)
-_add(jnp, "add divide maximum fmin hypot arctan2 logaddexp logaddexp2 copysign nextafter heaviside fmod", X, Y)
+_add(
+    jnp, "add divide maximum fmin hypot arctan2 logaddexp logaddexp2 copysign nextafter heaviside fmod", X, Y
+)
 _add(jnp, "remainder isclose allclose array_equal inner kron vdot append", X, Y)
 _add(jnp, "power float_power", POSITIVE, X)
 _add(jnp, "floor_divide divmod gcd lcm bitwise_xor bitwise_and logical_xor isin", INTS, OTHERS)
 _add(jnp, "left_shift right_shift", INTS, np.abs(OTHERS))
 _add(jnp, "ldexp", X, INTS)
 _add(jnp, "bitwise_count invert count_nonzero any all packbits", INTS)
-_add(jnp, "sum prod mean var std max min ptp median argmax argmin cumsum cumprod sort argsort average", X, axis=1)
+_add(
+    jnp,
+    "sum prod mean var std max min ptp median argmax argmin cumsum cumprod sort argsort average",
+    X,
+    axis=1,
+)
 _add(jnp, "nansum nanmean nanmax nanstd nanmedian nanargmin nancumsum", GAPS, axis=0)
 _add(jnp, "isnan isfinite nan_to_num", GAPS)
 _add(jnp, "transpose flip rot90 ravel tril triu diag diagonal trace diff gradient cov corrcoef unwrap", X)
@@ -99,8 +106,12 @@ _call("numpy.linalg.svd", lambda x: [abs(part) for part in jnp.linalg.svd(x, ful
 _call("numpy.linalg.eigh", lambda x: [abs(part) for part in jnp.linalg.eigh(x)], DEFINITE)
 _call("numpy.linalg.eigvals", lambda x: jnp.sort(abs(jnp.linalg.eigvals(x))), SQUARE)
 _call("numpy.linalg.lstsq", lambda x, y: jnp.linalg.lstsq(x.T, y.T)[0], X, Y)
-_add(jax.nn, "relu relu6 sigmoid softplus soft_sign silu log_sigmoid leaky_relu hard_sigmoid hard_swish", X * 4)
-_add(jax.nn, "hard_tanh elu celu selu gelu mish squareplus sparse_plus softmax log_softmax standardize", X * 4)
+_add(
+    jax.nn, "relu relu6 sigmoid softplus soft_sign silu log_sigmoid leaky_relu hard_sigmoid hard_swish", X * 4
+)
+_add(
+    jax.nn, "hard_tanh elu celu selu gelu mish squareplus sparse_plus softmax log_softmax standardize", X * 4
+)
 _add(jax.nn, "logsumexp glu", X, axis=0)
 _add(jax.nn, "one_hot", COUNTS, num_classes=4)
 _add(jax.nn, "dot_product_attention", *_normal(3, 2, 5, 2, 4), is_causal=True)
@@ -124,7 +135,13 @@ _add(jsp.signal, "convolve2d correlate2d fftconvolve", X, Y[:2, :3])
 _add(jsp.signal, "detrend", X)
 _add(jsp.signal, "welch", _normal(64), nperseg=16)
 _add(jsp.fft, "dct idct dctn", X)
-_call("scipy.ndimage.map_coordinates", lambda x, v, w: jsp.ndimage.map_coordinates(x, [v + 2, w + 2], 1), X, V, W)
+_call(
+    "scipy.ndimage.map_coordinates",
+    lambda x, v, w: jsp.ndimage.map_coordinates(x, [v + 2, w + 2], 1),
+    X,
+    V,
+    W,
+)
 _add(jsp.stats.norm, "logpdf cdf", X)
 _add(jsp.stats.gamma, "pdf", UNIT, POSITIVE)
 _add(jsp.stats.t, "logpdf", X, POSITIVE)

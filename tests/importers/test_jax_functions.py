@@ -1,10 +1,10 @@
 """JAX's library of functions converts and agrees, or is refused by name."""
 
 import pytest
-from tests.importers.jax_agreement import assert_agrees
-from tests.importers.jax_functions import CASES
 
 import vinea as vn
+from tests.importers.jax_agreement import assert_agrees
+from tests.importers.jax_functions import CASES
 
 #: The primitive that each of these is refused for.
 REFUSED = {
@@ -17,7 +17,10 @@ CONVERTED = [name for name in CASES if name not in REFUSED]
 
 @pytest.mark.parametrize(
     "name",
-    [pytest.param(name, marks=[pytest.mark.sweep] if place % 8 else []) for place, name in enumerate(CONVERTED)],
+    [
+        pytest.param(name, marks=[pytest.mark.sweep] if place % 8 else [])
+        for place, name in enumerate(CONVERTED)
+    ],
 )
 def test_on_numpy(name):
     function, args = CASES[name]

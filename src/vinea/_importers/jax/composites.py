@@ -12,7 +12,7 @@ import jax
 import numpy as np
 
 from vinea._core import dtypes
-from vinea._importers.jax.rows.control import keeps_derivative
+from vinea._importers.jax.derivatives import keeps_derivative
 from vinea._importers.jax.rows.table import is_jaxpr, is_literal
 from vinea._ops.nn import activations, rectifiers, softmax
 
@@ -24,7 +24,7 @@ _ELEMENTWISE = (
     (partial(jax.nn.gelu, approximate=False), activations.gelu),
 )
 _ALONG_AN_AXIS = ((jax.nn.softmax, softmax.softmax), (jax.nn.log_softmax, softmax.log_softmax))
-_LAST_STEPS = frozenset({"mul", "div", "jit", "pjit", "custom_jvp_call"})
+_LAST_STEPS = frozenset({"mul", "div", "copy", "jit", "pjit", "custom_jvp_call"})
 # The operands' shapes decide the first, and the others do not change values.
 _UNCOMPARED = frozenset({"shape", "sharding", "out_sharding", "jvp_jaxpr_fun", "jvp_jaxpr_thunk", "ctx_mesh"})
 
@@ -67,14 +67,14 @@ def _same_equation(
 ) -> bool:
     if wanted.primitive is not found.primitive or len(wanted.invars) != len(found.invars):
         return False
-    if found.primitive.name == "custom_jvp_call" and not keeps_derivative(found.params["call_jaxpr"]):
-        return False
-    return all(
-        _same_option(value, found.params.get(key))
-        for key, value in wanted.params.items()
-        if key not in _UNCOMPARED
-    ) and all(
-        _same_value(*pair, own, makers, bound) for pair in zip(wanted.invars, found.invars, strict=True)
+    options = [
+        (value, found.params.get(key)) for key, value in wanted.params.items() if key not in _UNCOMPARED
+    ]
+    operands = zip(wanted.invars, found.invars, strict=True)
+    return (
+        all(_same_value(*pair, own, makers, bound) for pair in operands)
+        and all(_same_option(*pair) for pair in options)
+        and (found.primitive.name != "custom_jvp_call" or keeps_derivative(found))
     )
 
 

@@ -1,6 +1,7 @@
 """Runs a jaxpr by calling each primitive's row, and checks each result against JAX's own word."""
 
-from collections.abc import Callable, Sequence
+import contextlib
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 import jax
@@ -10,6 +11,7 @@ from vinea._core.spec import show_type
 from vinea._graph.graph import Location
 from vinea._graph.tracer import current_builder
 from vinea._importers.jax.composites import recognised
+from vinea._importers.jax.derivatives import stand_ins
 from vinea._importers.jax.locations import Line, jax_function, line_of
 from vinea._importers.jax.rows import find_row
 from vinea._importers.jax.rows.table import Body, is_jaxpr, is_literal
@@ -55,36 +57,24 @@ class Interpreter:
                 else self._constant(atom.val if is_literal(atom) else held[atom], atom.aval.dtype)
             )
 
-        builder = current_builder()
-        outer = builder.location, builder.source_line
         # JAX keeps the traces of its own functions, with the lines of whoever called them first.
-        is_cached = jax_function(jaxpr) is not None
-        try:
-            for equation in jaxpr.eqns:
-                line, name = (None if is_cached else line_of(equation)) or caller, equation.primitive.name
-                module = str(equation.source_info.name_stack) or (outer[0] and outer[0].module)
-                builder.location = Location(line and line.short(), module, name)
-                builder.source_line = str(line) if line else None
-                try:
-                    found = recognised(equation, makers)
-                    results = (
-                        [found[0](read(found[1]))] if found else self._call(equation, read, line, is_mapped)
-                    )
-                    self._check(equation, results, is_mapped)
-                except VineaError as error:
-                    if not isinstance(error, ConstraintError) and "\n  in " not in str(error):
-                        error.args = (f"{error}\n  in JAX's {name}" + (f", at {line}" if line else ""),)
-                    raise
-                values.update(zip(equation.outvars, results, strict=True))
-                makers.update(dict.fromkeys(equation.outvars, equation))
-        finally:
-            builder.location, builder.source_line = outer
+        is_cached, replaced = jax_function(jaxpr) is not None, stand_ins(jaxpr)
+        for equation in jaxpr.eqns:
+            line, name = (None if is_cached else line_of(equation)) or caller, equation.primitive.name
+            with _located(equation, line):
+                if found := recognised(equation, makers):
+                    results = [found[0](read(found[1]))]
+                else:
+                    results = self._call(replaced.get(name, name), equation, read, line, is_mapped)
+                for array, variable in zip(results, equation.outvars, strict=True):
+                    if array is not None:
+                        self._check(array, variable.aval, is_mapped)
+                    values[variable], makers[variable] = array, equation
         return [read(atom) for atom in jaxpr.outvars]
 
     def _call(
-        self, equation: Any, read: Callable[[Any], Any], line: Line | None, is_mapped: bool
+        self, name: str, equation: Any, read: Callable[[Any], Any], line: Line | None, is_mapped: bool
     ) -> list[Any]:
-        name = equation.primitive.name
         row = find_row(name)
         if row is None:
             advice = next((f". {text}" for word, text in _ADVICE.items() if word in name), "")
@@ -107,6 +97,8 @@ class Interpreter:
         if not row.takes_keys and any(x is None for x in operands):
             raise UnsupportedError(f"{name!r} is given a random key. {_RANDOM}")
         options = {key: option(value) for key, value in row.options(name, equation.params).items()}
+        if "equation" in row.names:
+            options["equation"] = equation
         if "result_dtype" in row.names:
             options["result_dtype"] = _dtype_of(equation.outvars[0].aval)
         try:
@@ -115,20 +107,34 @@ class Interpreter:
             raise UnsupportedError(f"{name!r} cannot be converted for these dtypes: {error}") from None
         return list(results) if equation.primitive.multiple_results else [results]
 
-    def _check(self, equation: Any, results: Sequence[Any], is_mapped: bool) -> None:
-        for array, variable in zip(results, equation.outvars, strict=True):
-            if array is None:
-                continue
-            shape, dtype = self._sizes.for_vinea(variable.aval.shape), _dtype_of(variable.aval)
+    def _check(self, array: Any, aval: Any, is_mapped: bool) -> None:
+        shape, dtype = self._sizes.for_vinea(aval.shape), _dtype_of(aval)
 
-            def mismatch(array: Any = array, shape: Any = shape, dtype: Any = dtype) -> str:
-                return f"Vinea would give {show_type(array.shape, array.dtype)} where JAX gives {show_type(shape, dtype)}"
+        def mismatch() -> str:
+            found, wanted = show_type(array.shape, array.dtype), show_type(shape, dtype)
+            return f"Vinea would give {found} where JAX gives {wanted}"
 
-            require(
-                array.dtype is dtype and (is_mapped or array.ndim == len(shape)), mismatch, UnsupportedError
-            )
-            for ours, theirs in zip(array.shape, shape, strict=False):
-                require(ours == theirs, mismatch, UnsupportedError)
+        require(array.dtype is dtype and (is_mapped or array.ndim == len(shape)), mismatch, UnsupportedError)
+        for ours, theirs in zip(array.shape, shape, strict=False):
+            require(ours == theirs, mismatch, UnsupportedError)
+
+
+@contextlib.contextmanager
+def _located(equation: Any, line: Line | None) -> Iterator[None]:
+    """Give new nodes, guards and errors the equation's place in the model."""
+    builder, name = current_builder(), equation.primitive.name
+    outer, outer_line = builder.location, builder.source_line
+    module = str(equation.source_info.name_stack) or (outer.module if outer else None)
+    builder.location = Location(line.short() if line else None, module, name)
+    builder.source_line = str(line) if line else None
+    try:
+        yield
+    except VineaError as error:
+        if not isinstance(error, ConstraintError) and "\n  in " not in str(error):
+            error.args = (f"{error}\n  in JAX's {name}" + (f", at {line}" if line else ""),)
+        raise
+    finally:
+        builder.location, builder.source_line = outer, outer_line
 
 
 def _dtype_of(aval: Any) -> dtypes.DType:

@@ -1,7 +1,7 @@
 """A JAX function, or a Flax, Equinox or Keras model, as a source."""
 
 import inspect
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable
 from typing import Any
 
 import jax
@@ -12,15 +12,15 @@ from vinea._core import dtypes
 from vinea._core.nest import leaves, map_nest
 from vinea._core.registry import backend_of, get_backend
 from vinea._core.scope import Scope
-from vinea._core.wrapper import Wrapper, unwrap
+from vinea._core.wrapper import unwrap
 from vinea._graph.graph import Constant
 from vinea._importers.jax.interpreter import Interpreter
-from vinea._importers.jax.models import opened_model
+from vinea._importers.jax.models import Model, opened_model
 from vinea._importers.jax.sizes import Sizes, traced_at
 from vinea._importers.jax.weights import Weights
 from vinea._importers.source import Source
 from vinea._ops.casting import cast
-from vinea.errors import ArgumentError
+from vinea.errors import ArgumentError, UnsupportedError
 
 
 class JaxSource(Source):
@@ -43,35 +43,29 @@ class JaxSource(Source):
             return None
 
     def trace(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
-        given = [leaf for leaf in leaves((args, kwargs)) if isinstance(leaf, Wrapper)]
-        arrays = [_as_jax_takes(x) for x in (*self._weights.own(), *given)]
-        count = len(arrays) - len(given)
+        call = _Call(self._model, args, kwargs)
+        arrays = [_as_jax_takes(x) for x in (*self._weights.own(), *call.arrays)]
 
-        def call(*tracers: Any) -> Any:
-            remaining = iter(tracers[count:])
-            own_args, own_kwargs = map_nest(
-                lambda leaf: next(remaining) if isinstance(leaf, Wrapper) else leaf, (args, kwargs)
-            )
-            return self._model.rebuilt(tracers[:count])(*own_args, **own_kwargs)
-
-        def capture(sizes: Sizes) -> tuple[Any, Any, list[Any]]:
+        def capture(sizes: Sizes) -> Any:
             specs = [jax.ShapeDtypeStruct(sizes.for_jax(x.shape), dtypes.TO_NUMPY[x.dtype]) for x in arrays]
-            return _captured(call, specs)
+            # The model may itself call Vinea, which must then compute with JAX and not add to the graph.
+            with Scope(get_backend("jax")):
+                return jax.make_jaxpr(call)(*specs)
 
-        sizes, (closed, tree, results) = traced_at([x.shape for x in given], capture)
+        sizes, closed = traced_at([x.shape for x in call.arrays], capture)
         live, _ = partial_eval.dce_jaxpr(closed.jaxpr, [True] * len(closed.out_avals), instantiate=True)
-        outputs = iter(Interpreter(sizes, self._weights.traced).run(live, closed.consts, arrays))
-        return tree.unflatten([next(outputs) if leaf is None else sizes.for_vinea(leaf) for leaf in results])
+        outputs = Interpreter(sizes, self._weights.traced).run(live, closed.consts, arrays)
+        if any(output is None for output in outputs):
+            raise UnsupportedError("the model returns a random key, which a program cannot hold")
+        return call.nested(outputs, sizes.for_vinea)
 
     def run(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
-        args, kwargs = map_nest(
-            lambda leaf: jax.numpy.asarray(unwrap(leaf)) if backend_of(unwrap(leaf)) else leaf, (args, kwargs)
-        )
-        model = self._model.rebuilt([weight.array for weight in self._model.weights])
+        arrays = [weight.array for weight in self._model.weights]
+        call = _Call(self._model, args, kwargs)
         # An accelerator would otherwise round the reference's products to fewer bits.
         with jax.default_matmul_precision("highest"):
-            results = model(*args, **kwargs)
-        return jax.tree.map(lambda leaf: np.asarray(leaf) if _is_array(leaf) else leaf, results)
+            outputs = jax.jit(call)(*arrays, *map(unwrap, call.arrays))
+        return call.nested(map(np.asarray, outputs), lambda leaf: leaf)
 
     def state(self) -> list[Constant]:
         return self._weights.state
@@ -86,15 +80,26 @@ def _as_jax_takes(x: Any) -> Any:
     return cast(x, dtypes.as_dtype(jax.dtypes.canonicalize_dtype(dtypes.TO_NUMPY[x.dtype])))
 
 
-def _captured(function: Callable[..., Any], specs: Sequence[Any]) -> tuple[Any, Any, list[Any]]:
-    """Return the jaxpr, the structure of the results, and their leaves with None for each array."""
-    found: list[Any] = []
+class _Call:
+    """A call of a model as a function from its weights and array arguments to a list of arrays."""
 
-    def flat(*tracers: Any) -> list[Any]:
-        results, tree = jax.tree.flatten(function(*tracers))
-        found[:] = tree, [None if _is_array(leaf) else leaf for leaf in results]
+    def __init__(self, model: Model, args: tuple[Any, ...], kwargs: dict[str, Any]) -> None:
+        self._model, self._arguments = model, (args, kwargs)
+        self.arrays = [leaf for leaf in leaves(self._arguments) if backend_of(unwrap(leaf))]
+
+    def __call__(self, *tracers: Any) -> list[Any]:
+        count = len(self._model.weights)
+        given = iter(tracers[count:])
+        args, kwargs = map_nest(
+            lambda leaf: next(given) if backend_of(unwrap(leaf)) else leaf, self._arguments
+        )
+        results, self._tree = jax.tree.flatten(self._model.rebuilt(tracers[:count])(*args, **kwargs))
+        self._results = [None if _is_array(leaf) else leaf for leaf in results]
         return [leaf for leaf in results if _is_array(leaf)]
 
-    # The model may itself call Vinea, which must then compute with JAX and not add to the graph.
-    with Scope(get_backend("jax")):
-        return jax.make_jaxpr(flat)(*specs), found[0], found[1]
+    def nested(self, outputs: Iterable[Any], translate: Callable[[Any], Any]) -> Any:
+        """Put arrays where the model returned them. `translate` is given each other leaf."""
+        remaining = iter(outputs)
+        return self._tree.unflatten(
+            [next(remaining) if leaf is None else translate(leaf) for leaf in self._results]
+        )

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from vinea._core import dtypes
-from vinea._importers.jax.locations import jax_function
+from vinea._importers.jax.derivatives import keeps_derivative
 from vinea._importers.jax.rows.known import known_number
 from vinea._importers.jax.rows.table import Body, row
 from vinea._ops import control, reductions
@@ -12,9 +12,6 @@ from vinea._ops.comparison import where
 from vinea._ops.creation import full
 from vinea._ops.gradients import refuse_gradient
 from vinea._ops.shaping import with_shape
-
-# JAX's own functions whose rule is the derivative of their body.
-_SAME_DERIVATIVE = frozenset({"relu", "relu6", "_softmax", "logaddexp", "logaddexp2", "logit", "log1mexp"})
 
 
 @row(
@@ -25,20 +22,6 @@ _SAME_DERIVATIVE = frozenset({"relu", "relu6", "_softmax", "logaddexp", "logadde
 )
 def call(*operands: Any, jaxpr: Any = None, call_jaxpr: Any = None) -> Any:
     return (jaxpr or call_jaxpr)(*operands)
-
-
-def keeps_derivative(closed: Any) -> bool:
-    """Say whether the body of a `custom_jvp` is one of JAX's own that can be differentiated in place of its rule."""
-    jaxpr = getattr(closed, "jaxpr", closed)
-    name = jax_function(jaxpr)
-    if len(jaxpr.eqns) == 1:
-        only = jaxpr.eqns[0]
-        if only.primitive.name == "custom_jvp_call":
-            # A user has given one of them another rule.
-            return False
-        if jaxpr.debug_info is None and only.primitive.name == "pjit":
-            name = jax_function(only.params["jaxpr"])
-    return name in _SAME_DERIVATIVE
 
 
 def _without_gradient(results: Sequence[Any], operands: Sequence[Any], what: str) -> list[Any]:
@@ -58,9 +41,9 @@ def _name_of(body: Body) -> str:
 
 
 @row("custom_jvp_call", ignoring=None, elementwise=True, keys=True)
-def custom_jvp(*operands: Any, call_jaxpr: Body) -> Any:
+def custom_jvp(*operands: Any, call_jaxpr: Body, equation: Any) -> Any:
     results = call_jaxpr(*operands)
-    if keeps_derivative(call_jaxpr.jaxpr):
+    if keeps_derivative(equation):
         return results
     return _without_gradient(results, operands, f"{_name_of(call_jaxpr)} has a jax.custom_jvp")
 
@@ -76,12 +59,17 @@ def custom_vmap(*operands: Any, call: Body) -> Any:
     return call(*operands)
 
 
+@row("direct_solve")
+def direct_solve(*operands: Any, const_lengths: Any, jaxprs: Any) -> Any:
+    first = const_lengths.matvec + const_lengths.vecmat
+    _, _, solver, _ = jaxprs
+    return solver(*operands[first : first + const_lengths.solve], *operands[sum(const_lengths) :])
+
+
 @row("custom_linear_solve")
 def linear_solve(*operands: Any, const_lengths: Any, jaxprs: Any) -> Any:
-    first = const_lengths.matvec + const_lengths.vecmat
-    _, _, solve, _ = jaxprs
-    results = solve(*operands[first : first + const_lengths.solve], *operands[sum(const_lengths) :])
-    return _without_gradient(results, operands, "JAX differentiates a linear solve by a rule of its own")
+    results = direct_solve(*operands, const_lengths=const_lengths, jaxprs=jaxprs)
+    return _without_gradient(results, operands, "JAX differentiates this linear solve by a rule of its own")
 
 
 @row("platform_index", ignoring=None)

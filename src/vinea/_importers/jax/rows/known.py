@@ -6,10 +6,16 @@ from typing import Any
 from vinea._core import dtypes
 from vinea._core.wrapper import unwrap
 from vinea._graph.graph import Constant, Value
+from vinea._ops.arithmetic import add, subtract
+from vinea._ops.casting import convert
+from vinea._ops.comparison import less, where
+from vinea._ops.creation import fill, full
+from vinea._ops.shaping import reshaped
+from vinea._ops.slicing import concatenate
 from vinea._shapes import proved, sym_not
 
 _MOST = 8
-_ARITHMETIC = {"add": operator.add, "subtract": operator.sub, "less": operator.lt}
+_ARITHMETIC: dict[Any, Any] = {add: operator.add, subtract: operator.sub, less: operator.lt}
 _COUNTING = (dtypes.int32, dtypes.int64, dtypes.bool_)
 
 
@@ -33,26 +39,26 @@ def known_numbers(x: Any, depth: int = 12) -> list[Any] | None:
         return None if value.names else list(value.array.reshape(-1).tolist())
     if value.node is None or value.dtype not in _COUNTING:
         return None
-    name, args = value.node.op.name, value.node.args
-    if name == "fill":
+    maker, args = value.node.op.entry, value.node.args
+    if maker in (fill, full):
         return [args[1]] * count
-    if name in ("reshaped", "convert"):
+    if maker in (reshaped, convert):
         keeps_values = args[0].dtype in _COUNTING[:2] and value.dtype in _COUNTING[:2]
         return known_numbers(args[0], depth - 1) if keeps_values else None
-    if name not in (*_ARITHMETIC, "where", "concatenate"):
+    if maker not in (*_ARITHMETIC, where, concatenate):
         return None
     parts: list[Any] = [
-        known_numbers(item, depth - 1) for item in (args[0] if name == "concatenate" else args)
+        known_numbers(item, depth - 1) for item in (args[0] if maker is concatenate else args)
     ]
     if any(part is None for part in parts):
         return None
-    if name == "concatenate":
+    if maker is concatenate:
         return [item for part in parts for item in part]
     if count != 1:
         return None
     first, *others = [part[0] for part in parts]
-    if name == "where":
+    if maker is where:
         return others[:1] if proved(first) else others[1:] if proved(sym_not(first)) else None
-    result = _ARITHMETIC[name](first, *others)
+    result = _ARITHMETIC[maker](first, *others)
     # The array's own arithmetic would wrap.
     return None if isinstance(result, int) and abs(result) >= 2**31 else [result]

@@ -1,7 +1,7 @@
 """The table of rows.
 
 A row receives the primitive's operands as `vn.Array`, and by keyword those parameters that it names, with Vinea's
-sizes and a `Body` for each jaxpr. If it names `result_dtype`, that is the dtype of the first result.
+sizes and a `Body` for each jaxpr. It may also name `result_dtype`, which is that of the first result, and `equation`.
 """
 
 import inspect
