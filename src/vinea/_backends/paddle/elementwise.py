@@ -17,6 +17,7 @@ from vinea._backends.paddle.tensors import (
     aligned,
     by_parts,
     constant,
+    is_readable,
     select,
 )
 from vinea._core.dtypes import BOOL, COMPLEX, INTEGRAL, REAL_FLOATING, DType
@@ -168,7 +169,7 @@ def remainder(x1: Tensor, x2: Tensor) -> Tensor:
 
 @kernel(arithmetic.pow, dtypes=REAL_FLOATING, via=VIA_FLOAT32)
 def pow(x1: Tensor, x2: Tensor) -> Tensor:
-    if x2.ndim == 0 and x2.stop_gradient and x2.place.is_cpu_place():
+    if x2.ndim == 0 and x2.stop_gradient and is_readable(x2):
         # The usual powers in models, many times faster as products.
         exponent = x2.item()
         if exponent in (2, 3):

@@ -55,16 +55,16 @@ def scatter(x: Tensor, indices: Tensor, updates: Tensor, mode: str) -> Tensor:
     width = math.prod(x.shape[1:])
     rows, updates = shaped(x, [x.shape[0], width]), shaped(updates, [indices.shape[0], width])
     if mode == "add":
-        return shaped(_added(rows, indices, updates), x.shape)
+        return shaped(added_rows(rows, indices, updates), x.shape)
     if mode != "set":
         indices, updates = _running(indices, updates, _COMBINERS[mode])
         updates = _COMBINERS[mode](native.gather(rows, indices, 0), updates)
     return shaped(_replaced(rows, indices, updates), x.shape)
 
 
-def _added(rows: Tensor, indices: Tensor, updates: Tensor) -> Tensor:
+def added_rows(rows: Tensor, indices: Tensor, updates: Tensor) -> Tensor:
     if rows.is_complex():
-        return by_parts(lambda old, new: _added(old, indices, new), rows, updates)
+        return by_parts(lambda old, new: added_rows(old, indices, new), rows, updates)
     return native.scatter_nd_add(rows, native.reshape(indices, [-1, 1]), updates)
 
 

@@ -9,20 +9,21 @@ from paddle.nn import functional
 
 from vinea._backends.paddle.backend import kernel
 from vinea._backends.paddle.nn_convolution import Ints, Pairs
+from vinea._backends.paddle.tensors import constant, select
 from vinea._core.dtypes import float32
 from vinea._core.kernel import VIA_FLOAT32
 from vinea._ops.nn import pooling
 from vinea._shapes import Condition, all_of
 
 
-def _has_kernel(x: Any, size: Ints, stride: Ints, padding: Pairs, dilation: Ints, last: bool) -> Condition:
+def has_kernel(x: Any, size: Ints, stride: Ints, padding: Pairs, dilation: Ints, last: bool) -> Condition:
     """The kernels have no dilation, and are not sound for a window that holds only padding."""
     overlaps = [width < length for length, pair in zip(size, padding, strict=True) for width in pair]
     return all_of([x.size > 0, *overlaps, *[gap == 1 for gap in dilation]])
 
 
 # Even in float64 the kernel gives nothing below the lowest float32.
-@kernel(pooling.window_max, dtypes=frozenset({float32}), via=VIA_FLOAT32, when=_has_kernel)
+@kernel(pooling.window_max, dtypes=frozenset({float32}), via=VIA_FLOAT32, when=has_kernel)
 def window_max(
     x: paddle.Tensor, size: Ints, stride: Ints, padding: Pairs, dilation: Ints, channels_last: bool
 ) -> paddle.Tensor:
@@ -34,12 +35,12 @@ def window_max(
         return pool(x)
     # The kernel drops NaN, and turns minus infinity into the lowest finite value.
     largest, has_nan = pool(x), pool(paddle.isnan(x).astype(x.dtype)) > 0
-    has_value = pool((x > -math.inf).astype(x.dtype)) > 0
-    largest = paddle.where(has_value, largest, paddle.full_like(largest, -math.inf))
-    return paddle.where(has_nan, paddle.full_like(largest, math.nan), largest)
+    has_value = pool((x > constant(-math.inf, x)).astype(x.dtype)) > 0
+    largest = select(has_value, largest, constant(-math.inf, x))
+    return select(has_nan, constant(math.nan, x), largest)
 
 
-@kernel(pooling.window_sum, via=VIA_FLOAT32, when=_has_kernel)
+@kernel(pooling.window_sum, via=VIA_FLOAT32, when=has_kernel)
 def window_sum(
     x: paddle.Tensor, size: Ints, stride: Ints, padding: Pairs, dilation: Ints, channels_last: bool
 ) -> paddle.Tensor:

@@ -14,7 +14,7 @@ from vinea._ops import products
 
 # This many products of two digits add up exactly in float64.
 _DIGIT_BITS = 16
-_MOST_TERMS = 2**20
+MOST_TERMS = 2**20
 
 
 @kernel(products.matmul, dtypes=FLOATING, via=VIA_FLOAT32, validates=True)
@@ -48,7 +48,7 @@ def matmul_bool(x1: Tensor, x2: Tensor) -> Tensor:
 def matmul_integers(x1: Tensor, x2: Tensor) -> Tensor:
     """Multiply digit by digit in float64, which is exact. Paddle's own integer product rounds."""
     terms = x1.shape[-1]
-    if terms > _MOST_TERMS:
+    if terms > MOST_TERMS:
         halves = [
             matmul_integers(
                 slice_axis(x1, x1.ndim - 1, start, stop, 1),

@@ -26,7 +26,7 @@ from vinea._core.kernel import VIA_FLOAT32
 from vinea._ops import reductions, sorting
 
 # Paddle adds one term after another, so a longer float32 total drifts further than the other backends' do.
-_LONG_SUM = 256
+LONG_SUM = 256
 
 
 def _reduce(
@@ -52,7 +52,7 @@ def _reduce(
     return native.reshape(along(folded), shape)
 
 
-def _widened(x: Tensor) -> Tensor:
+def widened(x: Tensor) -> Tensor:
     """Return single precision as double, and anything else as it is."""
     if x.dtype == paddle.float32:
         return native.cast(x, paddle.float64)
@@ -60,9 +60,9 @@ def _widened(x: Tensor) -> Tensor:
 
 
 def _total(x: Tensor) -> Tensor:
-    if x.shape[1] <= _LONG_SUM:
+    if x.shape[1] <= LONG_SUM:
         return native.sum(x, [1], x.dtype, False)
-    wide = _widened(x)
+    wide = widened(x)
     return native.cast(native.sum(wide, [1], wide.dtype, False), x.dtype)
 
 
@@ -88,7 +88,7 @@ def prod(x: Tensor, axis: tuple[int, ...], dtype: DType, keepdims: Any) -> Tenso
     return _reduce(x, axis, keepdims, 1, _product)
 
 
-def _extreme(x: Tensor, reduce: Callable[..., Tensor]) -> Tensor:
+def extreme(x: Tensor, reduce: Callable[..., Tensor]) -> Tensor:
     found = reduce(x, [1], False)
     if x.is_floating_point() and may_hold(nans := native.isnan(x)):
         return select(native.any(nans, [1], False), constant(math.nan, x), found)
@@ -97,12 +97,12 @@ def _extreme(x: Tensor, reduce: Callable[..., Tensor]) -> Tensor:
 
 @kernel(reductions.max, via=VIA_32_BITS)
 def max(x: Tensor, axis: tuple[int, ...], keepdims: Any) -> Tensor:
-    return _reduce(x, axis, keepdims, 0, lambda x: _extreme(x, native.max))
+    return _reduce(x, axis, keepdims, 0, lambda x: extreme(x, native.max))
 
 
 @kernel(reductions.min, via=VIA_32_BITS)
 def min(x: Tensor, axis: tuple[int, ...], keepdims: Any) -> Tensor:
-    return _reduce(x, axis, keepdims, 0, lambda x: _extreme(x, native.min))
+    return _reduce(x, axis, keepdims, 0, lambda x: extreme(x, native.min))
 
 
 @kernel(reductions.any, validates=True)
@@ -122,8 +122,8 @@ def arg_extreme(x: Tensor, axis: int, largest: bool) -> Tensor:
     lines = around(x.detach(), axis)
     if x.is_floating_point() and may_hold(native.bitwise_not(native.isfinite(lines))):
         # Paddle skips NaN, and takes an infinity for the last finite value.
-        extreme = native.unsqueeze(_extreme(lines, native.max if largest else native.min), [1])
-        hits = native.bitwise_or(equal(lines, extreme), native.isnan(lines))
+        best = native.unsqueeze(extreme(lines, native.max if largest else native.min), [1])
+        hits = native.bitwise_or(equal(lines, best), native.isnan(lines))
         found = paddle.argmax(native.cast(hits, paddle.int32), 1)
     else:
         found = paddle.argmax(lines, 1) if largest else paddle.argmin(lines, 1)
@@ -136,7 +136,7 @@ def accumulate(x: Tensor, axis: int, mode: str) -> Tensor:
         return x
     lines = around(x, axis)
     if mode == "add":
-        running = native.cast(native.cumsum(_widened(lines), 1, False, False, False), x.dtype)
+        running = native.cast(native.cumsum(widened(lines), 1, False, False, False), x.dtype)
     elif mode == "multiply":
         running = native.cumprod(lines, 1, False, False)
     else:

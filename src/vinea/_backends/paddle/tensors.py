@@ -20,6 +20,10 @@ from vinea.errors import UnsupportedError
 Tensor: TypeAlias = Any
 
 CPU = paddle.CPUPlace()
+#: In a static graph, this leaves the place to whoever runs it.
+ANYWHERE = paddle.base.core.Place()
+# A tensor of a static graph. It has no place, and -1 for each size that is not known yet.
+_Static = paddle.pir.Value
 TO_PADDLE: dict[DType, Any] = {
     dtype: getattr(paddle, dtype.name)
     for dtype in DType
@@ -58,7 +62,21 @@ def place_of(device: str | None) -> Any:
 
 def constant(value: Any, like: Tensor, shape: Sequence[int] = ()) -> Tensor:
     """Return a tensor of one value, with the dtype and place of `like`."""
+    if type(like) is _Static:
+        single = _static_scalar(value, like.dtype)
+        assert not shape or list(shape) == like.shape, "only `like` can say what an unknown size is"
+        return aligned(single, like)[0] if shape else single
     return native.full(sizes_of(shape), value, like.dtype, like.place)
+
+
+def _static_scalar(value: Any, dtype: Any) -> Tensor:
+    if not isinstance(value, float) or math.isfinite(value):
+        return native.full([], value, dtype, ANYWHERE)
+    # Paddle cannot open a saved graph that has NaN or an infinity as an attribute.
+    sign = 0 if math.isnan(value) else math.copysign(1, value)
+    return native.cast(
+        native.divide(*[native.full([], x, paddle.float64, ANYWHERE) for x in (sign, 0)]), dtype
+    )
 
 
 def positions(count: int, place: Any) -> Tensor:
@@ -105,10 +123,24 @@ def by_parts(function: Callable[..., Tensor], *operands: Tensor) -> Tensor:
 
 
 def aligned(*operands: Tensor) -> list[Tensor]:
-    """Broadcast tensors to one shape."""
+    """Broadcast tensors to one shape. In a static graph, each must have that shape already or be 0-d."""
+    if type(operands[0]) is _Static:
+        whole = max(operands, key=lambda x: x.ndim)
+        return [x if x.ndim == whole.ndim else _spread(x, whole) for x in operands]
     shapes = [tuple(x.shape) for x in operands]
     shape = broadcast_shapes(*shapes)
     return [x if own == shape else stretched(x, shape) for x, own in zip(operands, shapes, strict=True)]
+
+
+def _spread(single: Tensor, like: Tensor) -> Tensor:
+    return declared(native.expand(single, native.shape64(like)), like.shape)
+
+
+def declared(x: Tensor, shape: Sequence[Any]) -> Tensor:
+    """Tell a static graph which sizes of `x` are fixed. Paddle's own inference guesses wrongly from unknown ones."""
+    sizes = [size if isinstance(size, int) and size else -1 for size in shape]
+    x.set_type(paddle.pir.create_shaped_type(x.type(), sizes))
+    return x
 
 
 def stretched(x: Tensor, shape: Sequence[int]) -> Tensor:
@@ -124,6 +156,11 @@ def stretched(x: Tensor, shape: Sequence[int]) -> Tensor:
     return x
 
 
+def is_readable(x: Tensor) -> bool:
+    """Whether Python can read `x` at once. A GPU would have to be waited for, and a static graph has no values."""
+    return type(x) is not _Static and bool(x.place.is_cpu_place())
+
+
 def may_hold(mask: Tensor) -> bool:
-    """Whether any of `mask` may be true, to skip work for rare values. A GPU is not made to wait for it."""
-    return not mask.place.is_cpu_place() or bool(native.any(mask, [], False).item())
+    """Whether any of `mask` may be true, to skip work for rare values."""
+    return not is_readable(mask) or bool(native.any(mask, [], False).item())

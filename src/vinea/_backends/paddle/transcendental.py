@@ -7,7 +7,7 @@ from paddle import _C_ops as native
 
 from vinea._backends.paddle.backend import kernel, kernels
 from vinea._backends.paddle.elementwise import unit_signs
-from vinea._backends.paddle.tensors import Tensor, aligned, constant, may_hold, select
+from vinea._backends.paddle.tensors import Tensor, aligned, constant, is_readable, may_hold, select
 from vinea._core.dtypes import COMPLEX, REAL_FLOATING
 from vinea._core.kernel import VIA_FLOAT32
 from vinea._ops import special, transcendental
@@ -52,7 +52,7 @@ kernel(transcendental.sqrt, dtypes=COMPLEX, validates=True)(native.sqrt)
 def exp(x: Tensor) -> Tensor:
     # Paddle clamps the exponent near the smallest normal result, so that exp(-inf) is not zero.
     least = -87 if x.dtype == paddle.float32 else -708
-    if 0 in x.shape or (x.place.is_cpu_place() and native.min(x.detach(), [], False).item() >= least):
+    if 0 in x.shape or (is_readable(x) and native.min(x.detach(), [], False).item() >= least):
         return native.exp(x)
     tiny = native.less_than(x, constant(least, x))
     roots = native.exp(select(tiny, native.scale(x, 0.5, 0.0, True), x))

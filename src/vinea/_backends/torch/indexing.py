@@ -45,15 +45,15 @@ def _missing(x: Tensor) -> float:
 def scatter(x: Tensor, indices: Tensor, updates: Tensor, mode: str) -> Tensor:
     indices = indices.to(x.device)
     if is_readable(indices):
-        return _scatter(x, indices, updates, mode)
+        return scatter_in_range(x, indices, updates, mode)
     # An extra row takes the writes that are out of range.
     size = x.shape[0]
     extended = torch.cat([x, x.new_zeros((1, *x.shape[1:]))])
     indices = torch.where((indices >= 0) & (indices < size), indices, size)
-    return _scatter(extended, indices, updates, mode)[:size]
+    return scatter_in_range(extended, indices, updates, mode)[:size]
 
 
-def _scatter(x: Tensor, indices: Tensor, updates: Tensor, mode: str) -> Tensor:
+def scatter_in_range(x: Tensor, indices: Tensor, updates: Tensor, mode: str) -> Tensor:
     if mode == "set":
         # PyTorch's own writes race on duplicates. Find each row's last writer, and read from it instead.
         size = x.shape[0]

@@ -12,7 +12,7 @@ from vinea._core.kernel import VIA_FLOAT32
 from vinea._core.spec import Spec
 from vinea._ops.nn import attention, normalization
 
-_VECTOR_WIDTH = 16
+VECTOR_WIDTH = 16
 
 kernel(normalization.layer_norm)(functional.layer_norm)
 kernel(normalization.rms_norm)(functional.rms_norm)
@@ -59,7 +59,7 @@ def scaled_dot_product_attention(
     scale: float | None,
     enable_gqa: bool,
 ) -> Tensor:
-    if mask is None and query.is_cpu and key.shape[2] < _VECTOR_WIDTH:
+    if mask is None and query.is_cpu and key.shape[2] < VECTOR_WIDTH:
         # With so few keys and no mask, PyTorch takes a row of NaN for a masked one, and gives zeros.
         mask = query.new_zeros((1, 1, 1, key.shape[2]))
     if mask is not None:

@@ -9,7 +9,7 @@ from vinea._core.kernel import Kernel
 from vinea._core.op import Op
 from vinea._graph.graph import Graph
 from vinea._graph.rewriting import Rule, rewrite
-from vinea._graph.tracer import TRACER
+from vinea._graph.tracer import TRACER, Policy
 from vinea._shapes import ShapeEnv, current_env, proved
 
 
@@ -26,6 +26,11 @@ def resolve_routes(graph: Graph, backend: Framework, rule: Rule | None = None) -
 
     `rule` sees each node first.
     """
+    return rewrite(graph, rule, routing_policy(backend))
+
+
+def routing_policy(backend: Framework) -> Policy:
+    """Return the policy that keeps a call for which `backend` has a kernel, and takes any other apart."""
 
     def policy(op: Op, args: tuple[Any, ...]) -> Any:
         kernel = kernel_for(op, args, backend)
@@ -36,7 +41,7 @@ def resolve_routes(graph: Graph, backend: Framework, rule: Rule | None = None) -
             return None
         return routes.run_via(op, args, dtype, kernel, TRACER, lambda *widened: TRACER.apply(op, widened))
 
-    return rewrite(graph, rule, policy)
+    return policy
 
 
 def kernel_for(op: Op, args: Sequence[Any], backend: Framework) -> Kernel | None:

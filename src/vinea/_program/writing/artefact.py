@@ -1,11 +1,13 @@
 """What a format hands to `write`, and what `write` hands to its caller."""
 
+import keyword
+import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from vinea._core.text import printable
+from vinea._core.text import distinct, printable
 from vinea._program.contents import Contents
 from vinea._program.templates import Slot, named_leaves
 from vinea._shapes import Symbolic
@@ -56,3 +58,13 @@ def named_results(contents: Contents) -> list[tuple[str, Slot | Symbolic]]:
         for path, leaf in named_leaves(contents.results)
         if isinstance(leaf, (Slot, Symbolic))
     ]
+
+
+def input_identifiers(contents: Contents) -> list[str]:
+    return distinct(map(_identifier, contents.input_names))
+
+
+def _identifier(name: str) -> str:
+    """Return an input's name as a signature takes it: a keyword argument in ASCII, led by a letter."""
+    name = re.sub(r"\W", "_", name, flags=re.ASCII)
+    return name if name[:1].isalpha() and not keyword.iskeyword(name) else f"input_{name}"

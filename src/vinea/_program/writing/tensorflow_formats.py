@@ -1,19 +1,17 @@
 """Turns a program into a SavedModel or a TensorFlow Lite model, or says which op stands in the way."""
 
-import keyword
-import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
 from vinea._backends.tensorflow.artefacts.target import Target, Untranslatable
 from vinea._core.backend import Framework
-from vinea._core.text import printable
+from vinea._core.text import distinct, printable
 from vinea._graph.graph import Graph, Node
 from vinea._program.contents import Contents
 from vinea._program.lowering import judging_limits
 from vinea._program.optimization import portable_passes, run_passes
-from vinea._program.writing.artefact import named_results
+from vinea._program.writing.artefact import input_identifiers, named_results
 from vinea._program.writing.tensorflow_graph import GraphWriter
 from vinea._program.writing.trial import try_artefact
 from vinea.errors import UnsupportedError
@@ -24,8 +22,8 @@ def translate(contents: Contents, target: Target) -> tuple[Callable[[Path], None
     named = named_results(contents)
     if not named:
         raise UnsupportedError(f"{target.name} needs an array or a size among the results, and there is none")
-    results = dict(zip(_distinct(name for name, _ in named), [leaf for _, leaf in named], strict=True))
-    names = _distinct(map(_identifier, contents.input_names))
+    results = dict(zip(distinct(name for name, _ in named), [leaf for _, leaf in named], strict=True))
+    names = input_identifiers(contents)
     by_body: frozenset[str] = frozenset()
     while True:
         routing = target.routing(by_body)
@@ -69,18 +67,3 @@ def _refusal(contents: Contents, target: Target, node: Node | None, reason: str)
     subject = node.op.name if caller == node.op.name else f"{node.op.name}, which {caller} needs"
     place = f" (at {node.location.line})" if node.location.line else ""
     return UnsupportedError(printable(f"{target.name} cannot compute {subject}{place}: {reason}"))
-
-
-def _identifier(name: str) -> str:
-    """Return an input's name as a signature takes it: a keyword argument in ASCII, led by a letter."""
-    name = re.sub(r"\W", "_", name, flags=re.ASCII)
-    return name if name[:1].isalpha() and not keyword.iskeyword(name) else f"input_{name}"
-
-
-def _distinct(names: Iterable[str]) -> list[str]:
-    found: dict[str, None] = {}
-    for name in names:
-        while name in found:
-            name += "_"
-        found[name] = None
-    return list(found)

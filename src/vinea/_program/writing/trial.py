@@ -44,7 +44,7 @@ def try_artefact(
             outputs = run(dict(zip(input_names, probe[0], strict=True)))
         except Exception as error:
             # TensorFlow Lite's Python interface may raise rather than hand over an array with no elements.
-            if run is not None and any(np.size(wanted) == 0 for wanted in probe[1]):
+            if name == "tflite" and run is not None and any(np.size(wanted) == 0 for wanted in probe[1]):
                 continue
             said = " ".join(str(error).split())[:300]
             raise UnsupportedError(printable(f"as {name}, this program fails{place}: {said}")) from error
@@ -62,7 +62,7 @@ def _probe(
     for inputs in probe_inputs(contents, sizes):
         try:
             results = replay((), *contents.signature.unflatten(to_backend(inputs, backend)))
-        except VineaError:
+        except (VineaError, IndexError):
             continue
         found = dict(named_leaves(to_numpy(results)))
         paths = [path for path, leaf in named_leaves(contents.results) if isinstance(leaf, (Slot, Symbolic))]
