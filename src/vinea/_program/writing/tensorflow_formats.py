@@ -52,6 +52,8 @@ def _prepared(contents: Contents, routing: Framework, target: Target) -> Graph:
     with judging_limits(contents, routing, ["cpu"]):
         graph = run_passes(contents, *portable_passes(routing))
     for node in graph.walk():
+        if node.op.name in target.refused:
+            raise _refusal(contents, target, node, target.refused[node.op.name])
         for value in (*node.operands, *node.results):
             if value.dtype not in target.dtypes:
                 raise _refusal(contents, target, node, f"the format has no {value.dtype}")

@@ -6,6 +6,7 @@ import tempfile
 import warnings
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
+from types import MappingProxyType
 from typing import Any
 
 import numpy as np
@@ -27,6 +28,12 @@ _LARGEST_FILE = 2**31 - 1
 class Lite(Target):
     name = "tflite"
     dtypes = dtypes.ALL - {dtypes.float64, dtypes.complex128, dtypes.bfloat16}
+    refused = MappingProxyType(
+        {
+            "real_transform": "the built-in transform is not right at every length",
+            "lgamma": "the converter's expansion of it loses the shape",
+        }
+    )
 
     def kernels(self) -> list[KernelTable]:
         return [lite_kernels.KERNELS, *super().kernels()]

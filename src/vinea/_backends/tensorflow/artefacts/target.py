@@ -51,6 +51,8 @@ class Target(ABC):
 
     name: str
     dtypes: DTypes
+    #: The primitives that it would take and then get wrong, each with the reason.
+    refused: Mapping[str, str] = {}
 
     def routing(self, without: frozenset[str]) -> Framework:
         """Return the backend with this format's kernels. The ops named in `without` go by their bodies."""
