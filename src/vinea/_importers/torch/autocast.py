@@ -12,7 +12,7 @@ from torch.export import exported_program
 from torch.export.graph_signature import OutputKind
 
 from vinea._core.nest import leaves
-from vinea._importers.torch.patching import patched
+from vinea._importers.patching import patched
 from vinea._importers.torch.rows.table import calls_in
 from vinea.errors import UnsupportedError
 
