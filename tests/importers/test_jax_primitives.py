@@ -241,7 +241,7 @@ def test_gradients_are_jaxs():
 
 def test_gradients_pass_through_a_solve():
     def function(x):
-        return jnp.linalg.solve(x, x[:, :2] ** 2) + jnp.linalg.slogdet(x)[1]
+        return jnp.linalg.solve(x, x[:, :2] ** 2)
 
     x = normal(4, 4) + 3 * np.eye(4, dtype=np.float32)
     assert_same(gradient_of(function, x), jax.jit(jax.grad(lambda x: (function(x) ** 2).sum()))(x))

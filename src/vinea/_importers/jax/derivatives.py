@@ -11,7 +11,6 @@ from vinea._importers.jax.locations import jax_function
 _MODULES = {
     "jax.nn": ("relu", "relu6", "log1mexp"),
     "jax._src.lax.other": ("logaddexp", "logaddexp2"),
-    "jax._src.numpy.linalg": ("_slogdet_lu", "_slogdet_small"),
     "jax.scipy.special": ("logit",),
 }
 
