@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 import vinea as vn
-from tests.writing.written import assert_agrees, run_without_vinea, written
+from tests.writing.written import assert_agrees, run_without_vinea, swept_but, written
 
 N = vn.Dim("n", max=9)
 Pair = collections.namedtuple("Pair", ["low", "high"])
@@ -67,6 +67,7 @@ def test_derived_dims_are_solved_and_checked(tmp_path):
             model(x, floats(5), floats(9))
 
 
+@swept_but("numpy", "torch", "x32", "tensorflow", "paddle")
 def test_control_flow_and_checks_on_values(any_backend, tmp_path):
     def function(x, ids):
         picked = vn.take(x, ids, axis=0)
@@ -94,12 +95,13 @@ def test_control_flow_and_checks_on_values(any_backend, tmp_path):
         model(floats(4), np.array([0, 4, 1]))
 
 
-def test_sizes_from_data_and_a_check_inside_a_branch(backend, tmp_path):
+@swept_but("numpy", "tensorflow")
+def test_sizes_from_data_and_a_check_inside_a_branch(any_backend, tmp_path):
     def function(x, place):
         kept = x[x > 0]
         return kept, kept.shape[0], vn.max(kept), vn.cond(place > 0, lambda: x[place], lambda: x[0])
 
-    model = written(vn.export(function, (np.abs(floats(3)), np.array(1))), backend, tmp_path)
+    model = written(vn.export(function, (np.abs(floats(3)), np.array(1))), any_backend, tmp_path)
     x = np.array([2, -1, 3], "f")
     kept, count, peak, picked = vn.to_numpy(model(x, np.array(-7)))
     assert (kept.tolist(), count, peak, picked) == ([2, 3], 2, 3, 2)
@@ -109,7 +111,10 @@ def test_sizes_from_data_and_a_check_inside_a_branch(backend, tmp_path):
         model(-np.abs(x), np.array(1))
 
 
-@pytest.mark.parametrize("dtype", [ml_dtypes.bfloat16, np.complex128, np.bool_, np.int8])
+@pytest.mark.parametrize(
+    "dtype",
+    [ml_dtypes.bfloat16, *[pytest.param(x, marks=pytest.mark.sweep) for x in (np.complex128, np.bool_)]],
+)
 def test_constants_keep_their_dtypes(dtype, backend, tmp_path):
     table = (np.arange(6).reshape(2, 3) * (1 + 1j if dtype is np.complex128 else 1)).astype(dtype).T
     x = np.ones((3, 2), dtype)

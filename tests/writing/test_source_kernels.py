@@ -7,8 +7,7 @@ import pytest
 
 import vinea as vn
 from tests.ops.runner import as_function, check_results, one_for_each_sample, op_names, run_all, storable
-from tests.support.backends import SETTINGS, activated
-from tests.writing.written import written
+from tests.writing.written import swept_but, written
 from vinea._backends.numpy import backend as numpy_backend
 from vinea._core.op import OPS
 from vinea._core.registry import get_backend
@@ -61,17 +60,14 @@ def check_together(cases, backend, folder):
     run_all([(str(case), partial(check_results, case, result, backend)) for case, result in pairs])
 
 
-@pytest.mark.parametrize(
-    "setting", [name if name == "numpy" else pytest.param(name, marks=pytest.mark.sweep) for name in SETTINGS]
-)
-def test_the_first_sample_of_each_op(setting, tmp_path):
-    with activated(setting) as backend:
-        cases = list(first_samples(backend))
-        groups = [cases[start : start + TOGETHER] for start in range(0, len(cases), TOGETHER)]
-        run_all(
-            [
-                (f"from {group[0]}", partial(check_together, group, backend, tmp_path / str(number)))
-                for number, group in enumerate(groups)
-            ]
-        )
-    print(f"{setting}: {len(cases)} of {len(op_names())} ops")
+@swept_but("numpy")
+def test_the_first_sample_of_each_op(any_backend, tmp_path):
+    cases = list(first_samples(any_backend))
+    groups = [cases[start : start + TOGETHER] for start in range(0, len(cases), TOGETHER)]
+    run_all(
+        [
+            (f"from {group[0]}", partial(check_together, group, any_backend, tmp_path / str(number)))
+            for number, group in enumerate(groups)
+        ]
+    )
+    print(f"{any_backend}: {len(cases)} of {len(op_names())} ops")

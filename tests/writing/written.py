@@ -5,8 +5,10 @@ import itertools
 import sys
 
 import numpy as np
+import pytest
 
 import vinea as vn
+from tests.support.backends import SETTINGS
 from tests.writing.isolation import run_isolated
 
 _NUMBERS = itertools.count()
@@ -20,6 +22,12 @@ _LOADER = """
         read = lambda x: x.detach().numpy() if hasattr(x, "detach") else np.asarray(x)
         return lambda inputs: {name: read(x) for name, x in model(**inputs).items()}
 """
+
+
+def swept_but(*settings):
+    """Parametrise `any_backend` by every setting, and leave those that are not named to the sweep."""
+    marked = [pytest.param(name, marks=() if name in settings else pytest.mark.sweep) for name in SETTINGS]
+    return pytest.mark.parametrize("any_backend", marked, indirect=True)
 
 
 def imported(folder):

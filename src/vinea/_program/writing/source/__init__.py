@@ -9,10 +9,15 @@ from typing import Any
 from vinea._core.backend import Framework
 from vinea._core.kernel import Kernel
 from vinea._core.op import OPS
+from vinea._core.registry import get_backend
+from vinea._core.scope import Scope
+from vinea._core.wrapper import unwrap
 from vinea._graph.graph import Constant, Graph, Node
 from vinea._graph.passes.decomposition import kernel_for, resolve_routes
 from vinea._graph.passes.ownership import copy_shared_outputs
 from vinea._graph.passes.simplification import simplify
+from vinea._graph.rewriting import rewrite
+from vinea._graph.tracer import current_builder
 from vinea._program.contents import Contents
 from vinea._program.lowering import judging_limits, require_dtypes, weight_names
 from vinea._program.optimization import Pass, run_passes
@@ -70,7 +75,19 @@ def unformatted(contents: Contents, backend: Framework) -> tuple[dict[str, str],
 def _passes(backend: Framework, expansions: Expansions) -> list[Pass]:
     """Only those that keep each weight as the source has it, and each node in its module."""
     resolve = partial(resolve_routes, backend=backend, rule=expansions)
-    return [simplify, resolve] if backend.compiles else [simplify, resolve, copy_shared_outputs]
+    passes: list[Pass] = [partial(rewrite, rule=_as_number), simplify, resolve]
+    return passes if backend.compiles else [*passes, copy_shared_outputs]
+
+
+def _as_number(node: Node, args: tuple[Any, ...]) -> Constant | None:
+    """Make a constant of a filled 0-d array. It is then written where it is used, and not handed around."""
+    if node.op.name not in ("fill", "full") or node.operands or node.returned.ndim or node.sizes_used():
+        return None
+    if args[-1] is not None:  # It names a device.
+        return None
+    with Scope(get_backend("numpy")):
+        array = unwrap(node.op.call(node.op.entry, args))
+    return current_builder().constant(array)
 
 
 def _without_users_kernels(contents: Contents, backend: Framework) -> Framework:

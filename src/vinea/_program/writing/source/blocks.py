@@ -113,6 +113,9 @@ class Outliner:
         self._kernels = kernels
         self._weights = names
         self._paths = {node: levels(node.location.module or "")[:_DEEPEST] for node in kernels}
+        self._modules: dict[str, set[tuple[str, ...]]] = {}
+        for node, path in self._paths.items():
+            self._modules.setdefault(_file_of(node), set()).add(path)
         self._users: dict[Value, list[Node | None]] = {}
 
     def outline(self, graph: Graph, path: tuple[str, ...] | None = (), module: str = "") -> Block:
@@ -137,8 +140,8 @@ class Outliner:
         statements: list[Step | Block] = []
         for name, group in itertools.groupby(nodes, child):
             run = list(group)
-            if name is None and not path and len(run) < len(nodes):
-                statements += self._by_file(run)
+            if name is None and len(run) < len(nodes):
+                statements += self._by_file(run, path, module)
                 continue
             own = run if name is None else self._shared(run, len(path))
             statements += self._expansions(own, path, module)
@@ -148,15 +151,13 @@ class Outliner:
                 statements += [self._block(run, inner, ".".join([*path, name]))] if is_worth else inner
         return statements
 
-    def _by_file(self, nodes: Sequence[Node]) -> list[Step | Block]:
-        """Set apart what the model's own code leaves to a plain function, such as the making of a mask."""
+    def _by_file(self, nodes: Sequence[Node], path: tuple[str, ...], module: str) -> list[Step | Block]:
+        """Set apart what a module leaves to a file that no other uses, such as the making of a mask."""
         statements: list[Step | Block] = []
-        for file, group in itertools.groupby(
-            nodes, lambda node: (node.location.line or "").partition(".")[0]
-        ):
-            inner = self._expansions(run := list(group), (), "")
-            if file and len(inner) >= _LONG and not _finds_sizes(run):
-                inner = [replace(self._block(run, inner, ""), file=file)]
+        for file, group in itertools.groupby(nodes, _file_of):
+            inner = self._expansions(run := list(group), path, module)
+            if file and len(self._modules[file]) == 1 and len(inner) >= _LONG and not _finds_sizes(run):
+                inner = [replace(self._block(run, inner, module), file=file)]
             statements += inner
         return statements
 
@@ -218,6 +219,10 @@ class Outliner:
         ]
         inputs = [value for value in outer if value not in set(weights)]
         return Block(module, statements, inputs, outputs, op, weights)
+
+
+def _file_of(node: Node) -> str:
+    return (node.location.line or "").partition(".")[0]
 
 
 def _finds_sizes(nodes: Sequence[Node]) -> bool:

@@ -93,11 +93,11 @@ class Function:
         ]
         self.settings = Settings(blocks, self._inputs, context.dims, self._reserved, self._variables.used)
         self._body = self._statements(blocks, self._variables, set(known or ()))
+        self._results = [self._value(column, self._variables) for column in _columns(blocks, "outputs")]
 
     def text(self, sizes: Sequence[str] = ()) -> list[str]:
         """Return its lines. It returns the variables `sizes` after its arrays."""
-        first, keywords = self._blocks[0], list(self.settings.parameters)
-        results = [self._value(column, self._variables) for column in _columns(self._blocks, "outputs")]
+        first, keywords, results = self._blocks[0], list(self.settings.parameters), self._results
         parameters = [WEIGHTS] * (self._is_model or bool(first.weights)) + self._inputs
         lines = [*self._summary(), *self.settings.prologue(), *self._body]
         returned = ", ".join([*results, *sizes])
@@ -112,7 +112,7 @@ class Function:
 
     def _summary(self) -> list[str]:
         paths = list(dict.fromkeys(block.module for block in self._blocks))
-        if self._blocks[0].op or not re.fullmatch(r"[\w.]+", paths[0], re.ASCII):
+        if self._blocks[0].op or self._blocks[0].file or not re.fullmatch(r"[\w.]+", paths[0], re.ASCII):
             return []
         return [
             f'"""The module `{paths[0]}`{f", and {len(paths) - 1} more like it" if len(paths) > 1 else ""}."""'
@@ -122,6 +122,11 @@ class Function:
         first = blocks[0]
         last_use = {value: item for item in first.statements for value in item.reads}
         uses = Counter([*first.outputs, *[value for item in first.statements for value in set(item.reads)]])
+        for value, item in last_use.items():
+            # With one name before and after each layer, a list of them can be written as a loop.
+            is_layer = isinstance(item, Block) and item.op is None and item.module[-1:].isdecimal()
+            if is_layer and value is item.reads[0] and value.dtype in FLOATING:
+                variables.wanted.setdefault(value, "hidden")
         lines: list[_Line] = []
         for column in _columns(blocks, "statements"):
             item = column[0]
@@ -187,6 +192,8 @@ class Function:
             self._names(first, variables),
         )
         arguments = [self._value(column, variables) for column in _columns(blocks, "inputs")]
+        if len(first.outputs) > 1:
+            variables.wanted = dict(zip(first.outputs, callee._results, strict=True)) | variables.wanted
         for keyword, values in callee.settings.parameters.items():
             arguments.append(f"{keyword}={self.settings.write([values[block] for block in blocks], keyword)}")
 

@@ -2,6 +2,7 @@
 
 import ast
 import functools
+import re
 import sys
 import textwrap
 from collections.abc import Iterable, Mapping
@@ -46,10 +47,8 @@ class Library:
         self.support("DType")
 
     def text(self, title: str) -> str:
-        return "\n".join([title, "", *import_lines(self._imports), "", "\n".join(self._parts), ""])
-
-    def aliases(self) -> set[str]:
-        return {item.alias for item in self._aliases.values()}
+        code = re.sub(r" +# type: ignore\[[a-z, -]+\]$", "", "\n".join(self._parts), flags=re.MULTILINE)
+        return "\n".join([title, "", *import_lines(self._imports), "", code, ""])
 
     def support(self, name: str) -> str:
         """Add a definition from the `standalone` modules, and return its name here."""

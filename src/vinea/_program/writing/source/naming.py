@@ -11,7 +11,14 @@ from vinea._program.writing.source.blocks import Block, Step, levels
 from vinea._program.writing.source.text import identifier, unused
 
 # What these ops give is a new thing, and not their operand changed.
-_NEW = {"scaled_dot_product_attention": "attended", "matmul": "product", "any": "found", "iota": "positions"}
+_NEW = {
+    "scaled_dot_product_attention": "attended",
+    "matmul": "product",
+    "any": "found",
+    "iota": "positions",
+    "sin": "sin",
+    "cos": "cos",
+}
 _RESULTS = {
     "add": "total",
     "sum": "total",
@@ -75,7 +82,7 @@ class Variables:
         self, reserved: Set[str], wanted: Mapping[Value, str], outer: "Variables | None" = None
     ) -> None:
         self._reserved = reserved
-        self._wanted = wanted
+        self.wanted = dict(wanted)
         #: The values that have a variable now, those of the functions around it included.
         self.names: dict[Value, str] = dict(outer.names) if outer else {}
         self._own: set[Value] = set()
@@ -102,19 +109,23 @@ class Variables:
         targets = []
         for result in statement.outputs:
             heirs = [value for value in freed if _continues(result, value, statement)]
-            heir = min(heirs, key=lambda value: call_key(value.shape) != call_key(result.shape), default=None)
+            heirs.sort(key=lambda value: (not _same_shape(value, result), _is_vague(freed[value])))
+            is_layer = is_new or (is_new is None and bool(heirs) and uses[heirs[0]] > 1)
+            inherited = freed[heirs[0]] if heirs and not is_layer else None
             if not uses.get(result) and len(statement.outputs) > 1:
                 targets.append("_")
-            elif result in self._wanted:
-                targets.append(self.define(result, self._wanted[result]))
-            elif _merges(result, heirs) and "hidden" not in self.names.values():
-                targets.append(self.define(result, "hidden"))
-            elif heir is not None and not (is_new or (is_new is None and uses[heir] > 1)):
-                targets.append(self.define(result, freed.pop(heir)))
-            elif _is_module(statement) and result.dtype in FLOATING and "hidden" not in self.names.values():
-                targets.append(self.define(result, "hidden"))
+                continue
+            if result in self.wanted:
+                name = self.wanted[result]
+            elif "hidden" not in self.names.values() and _is_hidden(
+                result, statement, [freed[x] for x in heirs]
+            ):
+                name = "hidden"
+            elif inherited and not (_is_module(statement) and inherited.endswith("_out")):
+                name = freed.pop(heirs[0])
             else:
-                targets.append(self.define(result, "mask" if result.dtype in BOOL and not is_new else label))
+                name = "mask" if result.dtype in BOOL and not is_new else label
+            targets.append(self.define(result, name))
         return targets
 
 
@@ -122,18 +133,28 @@ def _is_module(statement: Step | Block) -> bool:
     return isinstance(statement, Block) and statement.op is None
 
 
-def _merges(result: Value, operands: Sequence[Value]) -> bool:
-    """Whether several layers' results end in this one, which is then called after neither."""
-    is_sum = (
-        result.node is not None and result.node.op.name == "add" and result.node.location.module is not None
-    )
-    return is_sum and result.dtype in FLOATING and len(operands) > 1
+def _is_vague(name: str) -> bool:
+    return name.rstrip("_0123456789") in _RESULTS.values()
+
+
+def _same_shape(first: Value, second: Value) -> bool:
+    return bool(call_key(first.shape) == call_key(second.shape))
+
+
+def _is_hidden(result: Value, statement: Step | Block, ending: Sequence[str]) -> bool:
+    """Whether it is what passes from layer to layer: a module's result, or the sum of several."""
+    if result.dtype not in FLOATING:
+        return False
+    if _is_module(statement):
+        return len(statement.outputs) == 1 or bool(ending)
+    is_sum = isinstance(statement, Step) and statement.node.op.name == "add"
+    return is_sum and len(ending) > 1 and not any(map(_is_vague, ending))
 
 
 def _continues(result: Value, operand: Value, statement: Step | Block) -> bool:
     if operand.dtype is not result.dtype:
         return False
-    return operand is statement.reads[0] or call_key(operand.shape) == call_key(result.shape)
+    return operand is statement.reads[0] or _same_shape(operand, result)
 
 
 def _label(statement: Step | Block, module: str) -> tuple[str, bool | None]:
@@ -144,7 +165,7 @@ def _label(statement: Step | Block, module: str) -> tuple[str, bool | None]:
         op, own = statement.node.op, statement.node.location.module or ""
     if op is None:
         assert isinstance(statement, Block)
-        return _words(statement)[-1], False
+        return f"{_words(statement)[-1]}_out", False
     if own != module and any(getattr(value, "names", ()) for value in statement.reads):
         return module_words(own)[-1], None
     return _NEW.get(op.name) or _RESULTS.get(op.name) or identifier(op.name, "result"), op.name in _NEW

@@ -4,7 +4,7 @@ import ast
 import functools
 import inspect
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from types import CodeType
 from typing import NamedTuple
 
@@ -163,7 +163,8 @@ def references(node: ast.AST, local: frozenset[str] = frozenset()) -> Iterator[R
         if isinstance(first, ast.Name) and isinstance(first.ctx, ast.Load) and first.id not in local:
             yield chain._replace(local=local)
         return
-    inner, body = local, []
+    inner = local
+    body: Sequence[ast.AST] = []
     if isinstance(node, (ast.FunctionDef, ast.Lambda, ast.ClassDef)):
         body = node.body if isinstance(node.body, list) else [node.body]
         inner |= {name for part in body for name in _bindings(part)}

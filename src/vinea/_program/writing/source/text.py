@@ -65,5 +65,5 @@ def literal(value: Any, sizes: Mapping[str, str] | None = None) -> str:
     # By the built-in's own method, since a subclass may print anything.
     for kind in (type(None), bool, int, float, str):
         if isinstance(value, kind):
-            return kind.__repr__(value)  # type: ignore[arg-type]
+            return kind.__repr__(value)  # type: ignore[call-arg]
     raise UnsupportedError(f"a {type(value).__name__} cannot be written as source")
