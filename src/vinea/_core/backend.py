@@ -2,6 +2,7 @@
 
 import contextlib
 import copy
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass
@@ -14,6 +15,7 @@ from vinea._core import dtypes
 from vinea._core.dtypes import DType, DTypes
 from vinea._core.kernel import KernelTable
 from vinea._core.region import Region
+from vinea._core.shortcut import ShortcutTable
 from vinea._core.spec import Spec
 from vinea.errors import BackendError, DTypeError, TracingError, UnsupportedError
 
@@ -160,6 +162,7 @@ class Runnable:
         derived: The names of the weights that a `state_dict` leaves out, as the source's does.
         frozen: The names of the parameters that the source does not train.
         buffers: The names of the source's other state, which nothing trains.
+        private: The names of the weights whose memory lowering made for this model alone.
     """
 
     call: Callable[[Sequence[Any], tuple[Any, ...], dict[str, Any]], Any]
@@ -169,6 +172,7 @@ class Runnable:
     derived: frozenset[str] = frozenset()
     frozen: frozenset[str] = frozenset()
     buffers: frozenset[str] = frozenset()
+    private: frozenset[str] = frozenset()
 
 
 class Framework(Backend):
@@ -184,6 +188,12 @@ class Framework(Backend):
     compiles = False
     #: Whether convolutions and pooling are faster with channels on the last axis.
     prefers_channels_last = False
+    #: Whether one product with joined weights is faster than several products of one input.
+    prefers_merged_products = False
+    #: What an optimised program calls instead of kernels, where `allows_shortcuts` agrees.
+    shortcuts: ShortcutTable | None = None
+    #: Makes an optimised program's output row-major, where callers' code depends on the layout.
+    row_major: Callable[[Any], Any] | None = None
     #: Whether `wrap_program` copies the weights, which may then share the program's memory until it does.
     copies_weights = False
     #: Whether nothing in the framework writes to an array, so that frozen weights need no copy.
@@ -221,6 +231,14 @@ class Framework(Backend):
         of the ops in it.
         """
         return function
+
+    def allows_shortcuts(self, arrays: Sequence[Any]) -> bool:
+        """Whether no autodiff, compiler or mode follows a call with these weights and inputs."""
+        return True
+
+    def filter_order(self, weight: Spec, groups: int) -> tuple[int, ...] | None:
+        """Return the order in memory for the axes of channels-first filters, if its arrays have strides."""
+        return None
 
     def gradients(self, function: Callable[..., Any], arrays: Sequence[Any]) -> Sequence[Any]:
         """Differentiate a real scalar `function(*arrays)` with the framework's own autodiff.
@@ -271,10 +289,14 @@ def is_aligned(array: NumpyArray) -> bool:
     return array.ctypes.data % ALIGNMENT == 0
 
 
+def aligned_empty(shape: Sequence[int], dtype: np.dtype[Any]) -> NumpyArray:
+    memory = np.empty(math.prod(shape) * dtype.itemsize + ALIGNMENT, np.uint8)
+    return np.ndarray(shape, dtype, memory, -memory.ctypes.data % ALIGNMENT)
+
+
 def aligned_copy(array: NumpyArray) -> NumpyArray:
     """Return a row-major copy that any framework can use in place."""
-    memory = np.empty(array.nbytes + ALIGNMENT, np.uint8)
-    result: NumpyArray = np.ndarray(array.shape, array.dtype, memory, -memory.ctypes.data % ALIGNMENT)
+    result = aligned_empty(array.shape, array.dtype)
     result[...] = array
     return result
 

@@ -24,11 +24,18 @@ class Writer:
     Args:
         literals: Constants that are part of the code, as arrays of the backend.
         checks: Each is written where the last of its sizes becomes known.
+        stand_ins: What to call instead of these nodes' kernels.
     """
 
     def __init__(
-        self, backend: Framework, device: str | None, literals: Mapping[Value, Any], checks: Sequence[Guard]
+        self,
+        backend: Framework,
+        device: str | None,
+        literals: Mapping[Value, Any],
+        checks: Sequence[Guard],
+        stand_ins: Mapping[Node, Callable[..., Any]] | None = None,
     ) -> None:
+        self._stand_ins = stand_ins or {}
         self._backend = backend
         self._device = device
         self._pending = list(checks)
@@ -44,12 +51,21 @@ class Writer:
         self._functions = 0
 
     def build(
-        self, graph: Graph, dims: Sequence[Dim], weights: Sequence[Value], returned_sizes: Sequence[str]
+        self,
+        graph: Graph,
+        dims: Sequence[Dim],
+        weights: Sequence[Value],
+        returned_sizes: Sequence[str],
+        finish: Callable[[Any], Any] | None = None,
     ) -> Callable[..., tuple[Any, ...]]:
+        """Write and compile the function. It returns each output as `finish` does, if that is given."""
         parameters = [self._size(dim.name) for dim in dims] + self._names([*weights, *graph.inputs])
         known = {dim.name for dim in dims}
         body = self._checks(known) + self._block(graph.nodes, graph.outputs, known, self._backend.compiles)
-        results = self._names(graph.outputs) + [self._size(name) for name in returned_sizes]
+        results = self._names(graph.outputs)
+        if finish is not None:
+            results = [f"{self._bind(finish, 'k')}({name})" for name in results]
+        results += [self._size(name) for name in returned_sizes]
         source = "\n".join([*self._definitions, *_function("run", parameters, body, results)])
         exec(compile(source, "<vinea program>", "exec"), self._globals)
         for name, static, hints in self._stages:
@@ -122,7 +138,8 @@ class Writer:
                 arguments.append(
                     self._argument(self._device if position == node.op.device_position else value)
                 )
-        call = f"{self._bind(self._kernel(node).function, 'k')}({', '.join(arguments)})"
+        function = self._stand_ins.get(node) or self._kernel(node).function
+        call = f"{self._bind(function, 'k')}({', '.join(arguments)})"
         names = self._names(node.results)
         target = _tuple(names) if isinstance(node.returned, tuple) else names[0]
         lines.append(f"{target} = {call}" if names else call)

@@ -2,7 +2,8 @@
 
 import contextlib
 import itertools
-from collections.abc import Callable, Iterator, Sequence
+from collections import Counter
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple, NoReturn
 
 import numpy as np
@@ -14,6 +15,7 @@ from vinea._core.backend import (
     Framework,
     NumpyArray,
     Runnable,
+    aligned_copy,
     is_aligned,
     writable_alias,
 )
@@ -25,7 +27,7 @@ from vinea._core.registry import backend_of
 from vinea._core.scalars import scalar_dtype
 from vinea._core.spec import UnknownSize
 from vinea._core.wrapper import Wrapper, unwrap, wrap
-from vinea._graph.graph import Constant, Graph, Value
+from vinea._graph.graph import Constant, Graph, Node, Value
 from vinea._graph.printing import as_text
 from vinea._graph.tracer import TRACER
 from vinea._program.codegen import Writer
@@ -33,6 +35,7 @@ from vinea._program.contents import Contents
 from vinea._program.lowered import Lowered
 from vinea._program.optimization import prepare
 from vinea._program.replay import Replay
+from vinea._program.shortcuts import Run, choose_shortcuts, either
 from vinea._program.templates import fill_template
 from vinea._shapes import roots
 from vinea.errors import BackendError, DTypeError, InputError, UnsupportedError
@@ -71,9 +74,16 @@ def generate(
     }
     dims = [dim.name for dim in contents.input_shapes.dims]
     from_data = sorted({root.name for leaf in leaves(contents.results) for root in roots(leaf)} - set(dims))
+
+    def write(stand_ins: Mapping[Node, Callable[..., Any]]) -> Run:
+        writer = Writer(routing, device, literals, contents.checks, stand_ins)
+        finish = backend.row_major if optimize else None
+        return writer.build(graph, contents.input_shapes.dims, weights, from_data, finish)
+
     with contents.environment():
-        writer = Writer(routing, device, literals, contents.checks)
-        run = writer.build(graph, contents.input_shapes.dims, weights, from_data)
+        run = write({})
+        if optimize and (shortcuts := choose_shortcuts(graph, routing)):
+            run = either(run, write(shortcuts), backend, len(dims))
     return Code(run, graph, weights, state, from_data)
 
 
@@ -94,6 +104,7 @@ def lower(
         frozenset(name for name, value in zip(names, weights, strict=True) if trainable and not value.names),
         frozenset(value.names[0] for value in state if value.frozen),
         frozenset(value.names[0] for value in state if not value.trainable and not value.frozen),
+        private=frozenset() if trainable else _private(dict(zip(names, weights, strict=True)), contents),
     )
     model = backend.wrap_program(runnable)
     model._vinea_lowered = Lowered(contents, backend.name, device, trainable)
@@ -149,6 +160,24 @@ def weight_names(weights: Sequence[Constant]) -> list[str]:
     return [value.names[0] if value.names else next(spare) for value in weights]
 
 
+def _private(weights: Mapping[str, Constant], contents: Contents) -> frozenset[str]:
+    """Name the weights that uploading copies, or that a pass made in memory of their own."""
+
+    def memory(constant: Constant) -> int:
+        array = constant.array
+        while isinstance(array.base, np.ndarray):
+            array = array.base
+        return id(array)
+
+    uses = Counter(map(memory, [*contents.constants(), *weights.values()]))
+    return frozenset(
+        name
+        for name, value in weights.items()
+        if not value.array.flags.c_contiguous
+        or (value.array.flags.writeable and is_aligned(value.array) and uses[memory(value)] == 1)
+    )
+
+
 def _weight(constant: Constant, backend: Framework, device: str | None, trainable: bool) -> Any:
     if backend.copies_weights and constant.array.flags.c_contiguous:
         with contextlib.suppress(CopyError):
@@ -170,7 +199,7 @@ def upload(constant: Constant, backend: Framework, device: str | None, trainable
     """Give the backend a contiguous array that it can write to only if it is a copy."""
     array = constant.array
     if trainable or not array.flags.c_contiguous:
-        array = np.array(array, order="C")
+        array = aligned_copy(array)
     else:
         array = array.view()
         array.flags.writeable = False

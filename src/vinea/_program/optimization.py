@@ -4,15 +4,23 @@ from collections.abc import Callable, Iterator
 from functools import partial
 
 from vinea._core.backend import Framework
-from vinea._core.op import Op
+from vinea._core.op import OPS, Op
 from vinea._graph.graph import Graph
+from vinea._graph.passes.activation_recognition import recognize_activations
+from vinea._graph.passes.attention_recognition import recognize_attention
 from vinea._graph.passes.batch_norm_folding import fold_batch_norms
 from vinea._graph.passes.channels_last import SPATIAL, move_channels_last
 from vinea._graph.passes.constant_folding import fold_constants
 from vinea._graph.passes.dead_code import remove_dead_code
 from vinea._graph.passes.decomposition import decompose, resolve_routes
+from vinea._graph.passes.fusion import fuse_epilogues
+from vinea._graph.passes.head_sharing import share_heads
+from vinea._graph.passes.known_ranges import settle_known_ranges
+from vinea._graph.passes.norm_recognition import recognize_norms
 from vinea._graph.passes.ownership import copy_shared_outputs
+from vinea._graph.passes.product_merging import merge_products
 from vinea._graph.passes.simplification import simplify
+from vinea._graph.passes.weight_layout import lay_out_filters, lay_out_products
 from vinea._graph.verifier import verify_graph
 from vinea._program.contents import Contents
 from vinea.errors import UnsupportedError
@@ -23,12 +31,12 @@ Pass = Callable[[Graph], Graph]
 VERIFY_PASSES = False
 
 # The composites that passes look for, whether or not the backend has kernels for them.
-_RECOGNIZED = SPATIAL | {"batch_norm", "pad_constant", "mean"}
+_RECOGNIZED = SPATIAL | {"batch_norm", "pad_constant", "mean", "linear", "softmax"}
 
 
 def prepare(contents: Contents, backend: Framework, *, optimize: bool, trainable: bool) -> Graph:
     """Return a graph for which `backend` has a kernel at every node."""
-    return run_passes(contents, *_passes(backend, optimize, trainable))
+    return run_passes(contents, *_passes(contents.graph, backend, optimize, trainable))
 
 
 def run_passes(contents: Contents, *passes: Pass) -> Graph:
@@ -60,17 +68,41 @@ def _decomposition(backend: Framework) -> Pass:
     return partial(decompose, keep=is_kept)
 
 
-def _passes(backend: Framework, optimize: bool, trainable: bool) -> Iterator[Pass]:
+def _passes(graph: Graph, backend: Framework, optimize: bool, trainable: bool) -> Iterator[Pass]:
+    def is_kept(op: Op) -> bool:
+        return op.elementwise or op.name in _RECOGNIZED or bool(backend.kernels.of(op))
+
+    def aimed(*passes: Callable[[Graph, Framework], Graph]) -> list[Pass]:
+        return [partial(rewrite, backend=backend) for rewrite in passes]  # type: ignore[call-arg]
+
     fold = partial(fold_constants, keep_parameters=trainable)
     resolve = partial(resolve_routes, backend=backend)
     if optimize:
-        yield from (_decomposition(backend), simplify, fold)
+        fuses = not _meets_users_kernel(graph, backend)
+        yield from (partial(decompose, keep=is_kept), simplify, fold, settle_known_ranges)
         if not trainable:
             yield fold_batch_norms
         if backend.prefers_channels_last:
             yield move_channels_last
-        yield from (fold, resolve, simplify, fold)
+        if fuses:
+            yield from aimed(recognize_activations, recognize_norms, recognize_attention, share_heads)
+            yield from aimed(lay_out_products)
+        yield fold
+        if fuses and backend.prefers_merged_products and not trainable:
+            yield merge_products
+        if fuses:
+            yield from aimed(fuse_epilogues)
+        yield from (resolve, simplify, fold)
+        if not trainable:
+            yield from aimed(lay_out_filters)
     # Again at the end, since simplifying makes nodes of its own.
     yield resolve
     if not backend.compiles:
         yield copy_shared_outputs
+
+
+def _meets_users_kernel(graph: Graph, backend: Framework) -> bool:
+    """Whether a user's kernel replaces one of Vinea's ops in `graph`. Fusing that op would pass it by."""
+    ops = {node.op for node in graph.walk() if node.op.user_key is None}
+    ops.update([OPS[name] for name in ("matmul", "convolve")])
+    return any(kernel.origin is not None for op in ops for kernel in backend.kernels.of(op))

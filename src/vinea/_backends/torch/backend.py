@@ -14,16 +14,21 @@ from vinea._backends.torch.tensors import (
     FROM_TORCH,
     TO_TORCH,
     Tensor,
+    contiguous,
+    has_observer,
     is_followed,
     is_readable,
     storable,
     torch_device,
 )
 from vinea._core.backend import Framework, NumpyArray, Runnable, unreadable
-from vinea._core.dtypes import ALL, DType, listed
+from vinea._core.dtypes import ALL, DType, float32, listed
 from vinea._core.kernel import KernelTable
+from vinea._core.shortcut import ShortcutTable
 from vinea._core.spec import Spec
 from vinea.errors import DTypeError
+
+_PLAIN = (torch.Tensor, torch.nn.Parameter)
 
 
 class TorchBackend(Framework):
@@ -32,6 +37,9 @@ class TorchBackend(Framework):
     kernels = KernelTable(version)
     has_gradients = True
     copies_weights = True
+    prefers_merged_products = True
+    shortcuts: ShortcutTable = ShortcutTable()
+    row_major = staticmethod(contiguous)
 
     def owns(self, x: object) -> bool:
         return isinstance(x, torch.Tensor)
@@ -114,6 +122,15 @@ class TorchBackend(Framework):
     def is_tracked(self, x: Any) -> bool:
         return is_followed(x)
 
+    def allows_shortcuts(self, arrays: Sequence[Any]) -> bool:
+        if has_observer() or not all([type(x) in _PLAIN and x.is_cpu for x in arrays]):
+            return False
+        return not (torch.is_grad_enabled() and any([x.requires_grad for x in arrays]))
+
+    def filter_order(self, weight: Spec, groups: int) -> tuple[int, ...] | None:
+        # Given such filters, PyTorch puts the result's channels last in memory, and later ops keep them there.
+        return (0, 2, 3, 1) if weight.ndim == 4 and weight.dtype is float32 else None
+
     def gradients(self, function: Callable[..., Any], arrays: Sequence[Any]) -> Sequence[Any]:
         leaves = [x.detach().requires_grad_() for x in arrays]
         with torch.enable_grad():
@@ -141,6 +158,7 @@ def _refusal(x: Tensor) -> DTypeError:
 BACKEND = TorchBackend()
 kernel = BACKEND.kernels.register
 kernels = BACKEND.kernels.register_each
+shortcut = BACKEND.shortcuts.register
 register_checks(BACKEND)
 register_control(BACKEND)
 pytrees.register("torch")

@@ -26,7 +26,10 @@ class ProgramModule(torch.nn.Module):  # type: ignore[misc]
         self._ties: list[tuple[int, str, str, str]] = []
         modules: dict[tuple[str, ...], tuple[int, Any]] = {(): (0, self)}
         # Copies, because an optimiser or `load_state_dict` writes in place, and the program must not change.
-        tensors = {name: array.detach().clone() for name, array in runnable.weights.items()}
+        tensors = {
+            name: array if name in runnable.private else array.detach().clone()
+            for name, array in runnable.weights.items()
+        }
         for name in runnable.trainable | runnable.frozen:
             learns = tensors[name].is_floating_point() or tensors[name].is_complex()
             tensors[name] = torch.nn.Parameter(

@@ -11,6 +11,7 @@ from vinea._backends.torch.tensors import Tensor
 from vinea._core.kernel import VIA_FLOAT32
 from vinea._core.spec import Spec
 from vinea._ops.nn import attention, normalization
+from vinea._shapes import proved, same_size
 
 VECTOR_WIDTH = 16
 
@@ -71,3 +72,33 @@ def scaled_dot_product_attention(
     return functional.scaled_dot_product_attention(
         query, key, value, mask, is_causal=bool(is_causal) and mask is None, scale=scale
     )
+
+
+def _shares_heads(query: Spec, key: Spec, value: Spec, mask: Any, dropout_p: float, *options: Any) -> bool:
+    """Whether groups of heads share keys and values, and one mask."""
+    is_causal, _, enable_gqa = options
+    if (
+        not enable_gqa
+        or is_causal
+        or query.ndim != 4
+        or not attention.has_plain_heads(key, key, value, None, dropout_p)
+    ):
+        return False
+    is_common = mask is None or mask.ndim < 3 or same_size(mask.shape[-3], 1)
+    return (
+        is_common
+        and same_size(query.shape[0], key.shape[0])
+        and all([proved(size > 0) for size in query.shape])
+    )
+
+
+@kernel(attention.scaled_dot_product_attention, versions=">=2.5", when=_shares_heads)
+def grouped_attention(query: Tensor, key: Tensor, value: Tensor, mask: Any, *options: Any) -> Tensor:
+    # A group's heads become further queries of one head, so that each key is read once and never copied.
+    batch, heads, length, features = query.shape
+    copies = heads // key.shape[1]
+    if mask is not None and mask.ndim >= 2:
+        mask = torch.cat([mask.expand(*mask.shape[:-2], length, -1)] * copies, -2)
+    query = query.reshape(batch, key.shape[1], copies * length, features)
+    result = scaled_dot_product_attention(query, key, value, mask, *options)
+    return result.reshape(batch, heads, length, value.shape[3])

@@ -52,6 +52,23 @@ def is_followed(x: Tensor) -> bool:
     return torch.autograd.forward_ad.unpack_dual(x).tangent is not None
 
 
+def has_observer() -> bool:
+    """Whether a compiler, a trace, a transform, a mode or autocast sees the calls that this thread makes."""
+    return bool(
+        torch.compiler.is_compiling()
+        or torch.jit.is_tracing()
+        or _functorch.peek_interpreter_stack() is not None
+        or torch.autograd.forward_ad._current_level >= 0
+        or torch._C._len_torch_dispatch_stack()
+        or torch._C._len_torch_function_stack()
+        or torch.is_autocast_enabled("cpu")
+    )
+
+
+def contiguous(x: Tensor) -> Tensor:
+    return x.contiguous()
+
+
 def innermost(x: Tensor) -> Tensor:
     """Return the tensor that `torch.func.grad` wraps."""
     while _functorch.is_functorch_wrapped_tensor(x):
