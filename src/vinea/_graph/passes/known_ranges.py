@@ -10,7 +10,7 @@ from vinea._core.dtypes import COMPLEX, bool_, int64
 from vinea._graph.graph import Graph, Node, Value
 from vinea._graph.passes.matching import calls_any, either_way, number_of
 from vinea._graph.rewriting import rewrite
-from vinea._ops.creation import full
+from vinea._ops.creation import fill
 from vinea._ops.shaping import stretched
 from vinea._shapes import SymBool, proved
 
@@ -67,14 +67,14 @@ def _attention(node: Node, args: tuple[Any, ...]) -> Any:
 
 
 def _filled(node: Node, truth: bool) -> Any:
-    return stretched(full((), truth), node.returned.shape)
+    return stretched(fill((), truth, bool_, None), node.returned.shape)
 
 
 def _truth(value: Value) -> bool | None:
     """Return what every element of a bool array is, if that is known."""
     value = _unmoved(value)
     known = value.node.args[1] if value.node and value.node.op.name == "fill" else number_of(value)
-    return known if value.dtype is bool_ and isinstance(known, bool) else None
+    return bool(known) if value.dtype is bool_ and isinstance(known, int) else None
 
 
 def _bounds(value: Value, depth: int) -> tuple[Any, Any] | None:
