@@ -174,6 +174,9 @@ def test_a_layer_trains_and_reads_its_current_weights(paddle, layer):
     getattr(layer.blocks, "0").weight = paddle.create_parameter(
         [2], "float32", default_initializer=paddle.nn.initializer.Constant(7)
     )
+    with pytest.raises(vn.InputError, match="one tied weight"):
+        layer(x)
+    layer.head.weight = getattr(layer.blocks, "0").weight
     assert layer(x).tolist() == [8, 8]
 
 
