@@ -1,6 +1,7 @@
 """The passes that recognise, merge and fuse, and the shortcuts, against the same steps run eagerly."""
 
 import math
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
@@ -162,7 +163,7 @@ def test_a_fused_product_is_right_at_any_size_and_for_odd_values(name):
 
     program = vn.export(block, (normal(3, 8),), dynamic_shapes=({0: vn.Dim("rows", min=0)},))
     run = program.to("torch")
-    for rows in (0, 1, 7, 300):
+    for rows in (0, 1, 7, 256):
         x = normal(8, rows).T
         assert_close(run(x), expected(block, x))
     x[:6, 0] = ODD
@@ -201,6 +202,21 @@ def test_a_fused_convolution_is_right_and_keeps_nan(filters, options, sides, nam
     for batch in (x, x[:1], x[:0]):
         assert_close(run(batch), expected(block, batch))
     assert run(x).is_contiguous()
+
+
+def test_threads_share_a_model_and_no_model_shares_the_programs_weights():
+    first, second = normal(8, 8), normal(8, 8)
+
+    def block(x):
+        return vn.nn.relu(vn.nn.linear(x, first)) * (x @ second) + GAIN
+
+    inputs = [normal(4, 8) for _ in range(16)]
+    program = vn.export(block, inputs[:1])
+    for buffer in program.to("torch").buffers():
+        buffer.zero_()
+    with ThreadPoolExecutor(4) as pool:
+        for x, found in zip(inputs, pool.map(program.to("torch"), inputs), strict=True):
+            assert_close(found, np.maximum(x @ first.T, 0) * (x @ second) + GAIN)
 
 
 def test_gradients_and_transforms_pass_through_fused_ops():

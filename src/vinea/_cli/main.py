@@ -1,5 +1,6 @@
 """The commands' arguments, and how a command ends. Each imports its work late, so that help is quick."""
 
+import math
 import sys
 from collections.abc import Callable, Sequence
 from typing import Annotated
@@ -24,6 +25,15 @@ app = typer.Typer(
 )
 
 File = Annotated[str, typer.Argument(metavar="FILE", help="A .vinea file.", show_default=False)]
+Inputs = Annotated[
+    list[str] | None,
+    typer.Argument(
+        metavar="INPUT",
+        help="A .npy file by position or as name=path, or an .npz or .safetensors file of named arrays.",
+        show_default=False,
+    ),
+]
+Device = Annotated[str | None, typer.Option("--device", metavar="NAME", help="cpu or gpu:N.")]
 AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON object on stdout, and nothing else.")]
 
 
@@ -96,14 +106,7 @@ def inspect(
 @app.command()
 def run(
     file: File,
-    inputs: Annotated[
-        list[str] | None,
-        typer.Argument(
-            metavar="INPUT",
-            help="A .npy file by position or as name=path, or an .npz or .safetensors file of named arrays.",
-            show_default=False,
-        ),
-    ] = None,
+    inputs: Inputs = None,
     output: Annotated[
         str | None,
         typer.Option("--output", "-o", metavar="OUT", help="The .npy, .npz or .safetensors file to write."),
@@ -111,7 +114,7 @@ def run(
     backend: Annotated[
         str, typer.Option("--backend", "-b", metavar="NAME", help=f"One of {', '.join(BACKEND_NAMES)}.")
     ] = "numpy",
-    device: Annotated[str | None, typer.Option("--device", metavar="NAME", help="cpu or gpu:N.")] = None,
+    device: Device = None,
     as_json: AsJson = False,
 ) -> int:
     """Run a file on arrays from disk."""
@@ -133,6 +136,34 @@ def verify(
     from vinea._cli.verify import verify_file
 
     return _finish(lambda progress: verify_file(file, source, backends or ["all"], progress), as_json)
+
+
+@app.command()
+def bench(
+    file: File,
+    inputs: Inputs = None,
+    backends: Annotated[list[str] | None, _backends_option("all that are installed", "Time")] = None,
+    dims: Annotated[
+        list[str] | None,
+        typer.Option("--dim", metavar="NAME=SIZE", help="A dim's size, if not the example's."),
+    ] = None,
+    device: Device = None,
+    seconds: Annotated[
+        float, typer.Option("--seconds", metavar="S", min=0, help="How long to time each for.")
+    ] = 2,
+    top: Annotated[int, typer.Option("--top", metavar="N", min=0, help="How many ops to list.")] = 5,
+    no_optimize: Annotated[bool, typer.Option("--no-optimize", help="Leave the graph passes out.")] = False,
+    as_json: AsJson = False,
+) -> int:
+    """Time a file on each backend, and list its slowest ops."""
+    from vinea._cli.bench import Options, bench_file
+
+    if inputs and dims:
+        raise typer.BadParameter("--dim sizes made-up inputs, so it cannot go with inputs from files")
+    if not math.isfinite(seconds):
+        raise typer.BadParameter("--seconds must be finite")
+    options = Options(backends or ["all"], dims or [], device, seconds, top, not no_optimize)
+    return _finish(lambda progress: bench_file(file, inputs or [], options, progress), as_json)
 
 
 @app.command()

@@ -29,7 +29,7 @@ def run_file(
     if output is not None:
         specs = named_results(program.outputs)
         require_storable(output, {name: leaf.dtype for name, leaf in specs.items() if isinstance(leaf, Spec)})
-    given = _match(inputs, contents.input_names)
+    given = match_inputs(inputs, contents.input_names)
     # The call checks the shapes too, but only after a framework has started and the weights are moved.
     contents.input_shapes.solve([array.shape for array in given])
     start_backend(backend, progress)
@@ -54,7 +54,7 @@ def run_file(
     )
 
 
-def _match(inputs: Sequence[str], names: Sequence[str]) -> list[NumpyArray]:
+def match_inputs(inputs: Sequence[str], names: Sequence[str]) -> list[NumpyArray]:
     """Return an array for each input. Those without a name fill the inputs that are left, in order."""
     takes = f"the program takes {', '.join(map(repr, names)) or 'no arrays'}"
     named: dict[int, NumpyArray] = {}

@@ -263,6 +263,11 @@ class Framework(Backend):
         """Whether the framework's autodiff or compiler may be following `x`, and would lose a copy of it."""
         return not self.is_concrete(x)
 
+    def wait_for(self, x: Any) -> None:
+        """Return once `x` has been computed, which may happen in the background."""
+        if self.device_of(x) != "cpu":
+            self.to_numpy(x)
+
     def release_compiled(self) -> None:
         """Free what the framework has compiled for eager calls, after a great many different ones."""
 

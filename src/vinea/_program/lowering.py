@@ -2,7 +2,6 @@
 
 import contextlib
 import itertools
-from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple, NoReturn
 
@@ -11,13 +10,8 @@ import numpy as np
 from vinea._core import dtypes
 from vinea._core.backend import (
     Backend,
-    CopyError,
     Framework,
-    NumpyArray,
     Runnable,
-    aligned_copy,
-    is_aligned,
-    writable_alias,
 )
 from vinea._core.dispatch import native_order
 from vinea._core.dtypes import DTypes
@@ -28,6 +22,7 @@ from vinea._core.scalars import scalar_dtype
 from vinea._core.spec import UnknownSize
 from vinea._core.wrapper import Wrapper, unwrap, wrap
 from vinea._graph.graph import Constant, Graph, Node, Value
+from vinea._graph.passes.decomposition import kernel_for
 from vinea._graph.printing import as_text
 from vinea._graph.tracer import TRACER
 from vinea._program.codegen import Writer
@@ -37,6 +32,7 @@ from vinea._program.optimization import prepare
 from vinea._program.replay import Replay
 from vinea._program.shortcuts import Run, choose_shortcuts, either
 from vinea._program.templates import fill_template
+from vinea._program.uploading import private_weights, upload, upload_weight
 from vinea._shapes import roots
 from vinea.errors import BackendError, DTypeError, InputError, UnsupportedError
 
@@ -58,8 +54,15 @@ class Code(NamedTuple):
 
 
 def generate(
-    contents: Contents, backend: Framework, device: str | None, *, trainable: bool, optimize: bool
+    contents: Contents,
+    backend: Framework,
+    device: str | None,
+    *,
+    trainable: bool,
+    optimize: bool,
+    around: Callable[[Node, Callable[..., Any]], Callable[..., Any]] | None = None,
 ) -> Code:
+    """Prepare and write a program. With `around`, which wraps each outermost node's function, nothing is compiled."""
     # With no device named, the inputs may be on any.
     devices = backend.devices() if device is None else (device,)
     routing = backend.routed_for(devices)
@@ -76,6 +79,12 @@ def generate(
     from_data = sorted({root.name for leaf in leaves(contents.results) for root in roots(leaf)} - set(dims))
 
     def write(stand_ins: Mapping[Node, Callable[..., Any]]) -> Run:
+        if around is not None:
+            routing.compiles = False
+            stand_ins = {
+                **stand_ins,
+                **{node: around(node, stand_ins.get(node) or _kernel(node, routing)) for node in graph.nodes},
+            }
         writer = Writer(routing, device, literals, contents.checks, stand_ins)
         finish = backend.row_major if optimize else None
         return writer.build(graph, contents.input_shapes.dims, weights, from_data, finish)
@@ -87,6 +96,12 @@ def generate(
     return Code(run, graph, weights, state, from_data)
 
 
+def _kernel(node: Node, backend: Framework) -> Callable[..., Any]:
+    kernel = kernel_for(node.op, node.args, backend)
+    assert kernel is not None, f"{node.op.name} has no kernel in a prepared graph"
+    return kernel.function
+
+
 def lower(
     contents: Contents, backend: Framework, device: str | None, *, trainable: bool, optimize: bool
 ) -> Any:
@@ -96,7 +111,7 @@ def lower(
     runnable = Runnable(
         _Caller(contents, backend, device, code),
         {
-            name: _weight(value, backend, device, trainable)
+            name: upload_weight(value, backend, device, trainable)
             for name, value in zip(names, weights, strict=True)
         },
         frozenset(value.names[0] for value in state if value.trainable),
@@ -104,7 +119,9 @@ def lower(
         frozenset(name for name, value in zip(names, weights, strict=True) if trainable and not value.names),
         frozenset(value.names[0] for value in state if value.frozen),
         frozenset(value.names[0] for value in state if not value.trainable and not value.frozen),
-        private=frozenset() if trainable else _private(dict(zip(names, weights, strict=True)), contents),
+        private=frozenset()
+        if trainable
+        else private_weights(dict(zip(names, weights, strict=True)), contents),
     )
     model = backend.wrap_program(runnable)
     model._vinea_lowered = Lowered(contents, backend.name, device, trainable)
@@ -158,55 +175,6 @@ def weight_names(weights: Sequence[Constant]) -> list[str]:
     taken = {name.partition(".")[0] for value in weights for name in value.names}
     spare = (name for number in itertools.count() if (name := f"constant{number}") not in taken)
     return [value.names[0] if value.names else next(spare) for value in weights]
-
-
-def _private(weights: Mapping[str, Constant], contents: Contents) -> frozenset[str]:
-    """Name the weights that uploading copies, or that a pass made in memory of their own."""
-
-    def memory(constant: Constant) -> int:
-        array = constant.array
-        while isinstance(array.base, np.ndarray):
-            array = array.base
-        return id(array)
-
-    uses = Counter(map(memory, [*contents.constants(), *weights.values()]))
-    return frozenset(
-        name
-        for name, value in weights.items()
-        if not value.array.flags.c_contiguous
-        or (value.array.flags.writeable and is_aligned(value.array) and uses[memory(value)] == 1)
-    )
-
-
-def _weight(constant: Constant, backend: Framework, device: str | None, trainable: bool) -> Any:
-    if backend.copies_weights and constant.array.flags.c_contiguous:
-        with contextlib.suppress(CopyError):
-            return backend.from_numpy(constant.array, device, copy=False)
-    if not trainable and _can_share(constant.array, backend, device):
-        with contextlib.suppress(CopyError):
-            return backend.from_numpy(writable_alias(constant.array), device, copy=False)
-    return upload(constant, backend, device, trainable)
-
-
-def _can_share(array: NumpyArray, backend: Framework, device: str | None) -> bool:
-    """Say whether a frozen weight can stay in the program's memory, which may be a read-only mapping."""
-    on_cpu = device == "cpu" or (device is None and tuple(backend.devices()) == ("cpu",))
-    fits = array.flags.c_contiguous and is_aligned(array)
-    return backend.has_immutable_arrays and on_cpu and fits
-
-
-def upload(constant: Constant, backend: Framework, device: str | None, trainable: bool) -> Any:
-    """Give the backend a contiguous array that it can write to only if it is a copy."""
-    array = constant.array
-    if trainable or not array.flags.c_contiguous:
-        array = aligned_copy(array)
-    else:
-        array = array.view()
-        array.flags.writeable = False
-    try:
-        return backend.from_numpy(array, device)
-    except DTypeError as error:
-        raise DTypeError(f"a constant of this program cannot be held: {error}") from None
 
 
 def _index_dtype(backend: Framework) -> dtypes.DType | None:

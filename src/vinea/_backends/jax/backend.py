@@ -155,6 +155,9 @@ class JaxBackend(Framework):
     def is_tracked(self, x: Any) -> bool:
         return isinstance(x, Tracer)
 
+    def wait_for(self, x: Any) -> None:
+        jax.block_until_ready(x)
+
     def release_compiled(self) -> None:
         jax.clear_caches()
 

@@ -39,8 +39,11 @@ _IN_PLACE: dict[str, Callable[[Tensor], Tensor]] = {
 _POST_OPS = {"gelu_tanh": ("gelu", "tanh"), "silu": ("swish", "")}
 # With fewer rows, entering oneDNN costs more than it saves.
 _MANY_ROWS = 256
-# oneDNN repacks filters at each call. With this many weights for each place, a plain product is quicker.
-_WEIGHTS_PER_PLACE = {True: 1024, False: 16384}
+# oneDNN keeps code for each shape, so it gets only multiples of this, and memory stays flat over lengths.
+_ROW_STEP = 64
+# oneDNN repacks filters at each call. With this many weights for each place of the result, a plain product
+# is quicker. A filter larger than 1 by 1 needs more, as its windows must be copied first.
+_POINTWISE_WEIGHTS, _WINDOWED_WEIGHTS = 1024, 16384
 
 shortcut(arithmetic.add, overwrites=0)(torch.Tensor.add_)
 shortcut(arithmetic.add, overwrites=1)(lambda x1, x2: x2.add_(x1))
@@ -72,7 +75,8 @@ def linear_onto(x: Tensor, weight: Tensor, bias: Any, residual: Tensor, activati
 def linear(x: Tensor, weight: Tensor, bias: Any, residual: Any, activation: str) -> Tensor:
     *batch, depth = x.shape
     rows = x.reshape(math.prod(batch), depth)
-    if residual is None and rows.shape[0] >= _MANY_ROWS and _suits_onednn(rows, weight):
+    is_large = rows.shape[0] >= _MANY_ROWS and rows.shape[0] % _ROW_STEP == 0
+    if residual is None and is_large and _suits_onednn(rows, weight):
         return _onednn_linear(rows, weight.T, bias, activation).view(*batch, weight.shape[1])
     result = torch.mm(rows, weight) if bias is None else torch.addmm(bias, rows, weight)
     return _finished(result.view(*batch, weight.shape[1]), residual, activation)
@@ -114,8 +118,8 @@ def convolve(
         return _finished(result, residual, activation)
     pads = [before for before, _ in padding]
     places = x.shape[0] * x.shape[2] * x.shape[3] // (stride[0] * stride[1])
-    is_pointwise = weight.shape[2:] == (1, 1)
-    if groups == 1 and dilation == (1, 1) and weight.numel() >= places * _WEIGHTS_PER_PLACE[is_pointwise]:
+    enough = _POINTWISE_WEIGHTS if weight.shape[2:] == (1, 1) else _WINDOWED_WEIGHTS
+    if groups == 1 and dilation == (1, 1) and weight.numel() >= places * enough:
         return _finished(_by_product(x, weight, bias, stride, pads), residual, activation)
     arguments = (
         x.contiguous(memory_format=torch.channels_last),

@@ -9,6 +9,7 @@ from typing import Any
 from vinea._core.dtypes import COMPLEX, bool_, int64
 from vinea._graph.graph import Graph, Node, Value
 from vinea._graph.passes.matching import calls_any, either_way, number_of
+from vinea._graph.passes.simplification import produced_by
 from vinea._graph.rewriting import rewrite
 from vinea._ops.creation import fill
 from vinea._ops.shaping import stretched
@@ -63,7 +64,12 @@ def _choice(node: Node, args: tuple[Any, ...]) -> Any:
 
 
 def _attention(node: Node, args: tuple[Any, ...]) -> Any:
-    return node.op.entry(*args[:3], None, *args[4:]) if args[3] is not None and _truth(args[3]) else None
+    """Drop a mask that hides nothing, and leave one that is broadcast as small as it was."""
+    mask = args[3]
+    if mask is not None and _truth(mask):
+        return node.op.entry(*args[:3], None, *args[4:])
+    spread = None if mask is None else produced_by(mask, "broadcast_to")
+    return None if spread is None else node.op.entry(*args[:3], spread[0], *args[4:])
 
 
 def _filled(node: Node, truth: bool) -> Any:

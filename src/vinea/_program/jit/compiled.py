@@ -13,8 +13,9 @@ from vinea._importers.source import VineaSource
 from vinea._program.export import export_source
 from vinea._program.jit.nests import Call, builder_of
 from vinea._program.jit.surroundings import Surroundings
-from vinea._program.lowering import generate, upload
+from vinea._program.lowering import generate
 from vinea._program.templates import fill_template
+from vinea._program.uploading import upload
 from vinea.errors import UnsupportedError
 
 
