@@ -57,8 +57,10 @@ architectures: $(READY)
 test-gpu: $(READY)
 	$(BIN)/pytest -q --gpu -m gpu
 
+# ARGS="--programs FOLDER" keeps the models' exports, which take minutes, for the next run.
 bench: $(READY)
-	$(BIN)/python benchmarks/models.py
+	$(BIN)/pip install --quiet --requirement requirements-bench.txt
+	$(BIN)/python benchmarks/models.py --plot docs/performance.svg $(ARGS)
 	$(BIN)/python benchmarks/export.py
 	$(BIN)/python benchmarks/memory.py
 	$(BIN)/python benchmarks/training.py

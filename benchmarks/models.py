@@ -1,75 +1,117 @@
-"""Times MiniLM and ResNet-50 on each backend beside eager PyTorch, in one process."""
+"""Times four pretrained models on each backend, beside eager PyTorch and ONNX Runtime, in one process."""
 
 import argparse
+import gc
+import importlib.util
 import statistics
-from collections.abc import Callable, Iterator
+import sys
+import tempfile
+from collections.abc import Callable, Sequence
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 import torch
 import transformers
+from plot import draw
 from timing import interleaved, machine, print_table
+from workloads import MODELS
 
 import vinea as vn
 
-BACKENDS = ["torch", "tensorflow", "jax", "paddle", "numpy"]
-PEER = "eager PyTorch"
+EAGER, ONNX = "eager PyTorch", "onnxruntime"
+CONTENDERS = [ONNX, "torch", "tensorflow", "jax", "paddle", "numpy"]
+#: The workloads of the geometric mean.
+MAIN = ["MiniLM 8x128", "MiniLM 1x16", "ResNet-50, 1", "ResNet-50, 8"]
+TOLERANCE = 5e-5
 
-Inputs = dict[str, np.ndarray]
-
-
-def workloads() -> Iterator[tuple[Any, Any, dict[str, Inputs]]]:
-    """Yield each model with its dims, and its inputs by the name of the workload."""
-    generator = np.random.default_rng(0)
-    batch, length = vn.Dim("batch"), vn.Dim("length", max=512)
-
-    def tokens(rows: int, columns: int) -> Inputs:
-        ids = generator.integers(1000, 30000, (rows, columns))
-        return {"input_ids": ids, "attention_mask": np.ones_like(ids)}
-
-    def images(count: int) -> Inputs:
-        return {"pixel_values": generator.standard_normal((count, 3, 224, 224), np.float32)}
-
-    yield (
-        transformers.AutoModel.from_pretrained("sentence-transformers/all-MiniLM-L6-v2"),
-        {name: {0: batch, 1: length} for name in ("input_ids", "attention_mask")},
-        {"MiniLM 8x128": tokens(8, 128), "MiniLM 1x16": tokens(1, 16)},
-    )
-    yield (
-        transformers.AutoModelForImageClassification.from_pretrained("microsoft/resnet-50"),
-        {"pixel_values": {0: batch}},
-        {"ResNet-50, 1": images(1), "ResNet-50, 8": images(8)},
-    )
+Times = dict[str, dict[str, float]]
 
 
-def call(model: Callable[..., Any], inputs: dict[str, Any]) -> Any:
-    """Run a model as a user would. Reading the results waits for a framework that computes in the background."""
+def call(model: Callable[..., Any], inputs: dict[str, Any], result: str) -> np.ndarray:
+    """Run a model as a user would. Reading a result waits for a framework that computes in the background."""
     with torch.no_grad():
-        return vn.to_numpy(dict(model(**inputs)))
+        return vn.to_numpy(model(**inputs)[result])
+
+
+def require_agreement(workload: str, calls: dict[str, Callable[[], np.ndarray]]) -> None:
+    wanted = calls[EAGER]()
+    for name, run in calls.items():
+        found = run()
+        error = np.abs(found - wanted).max() / np.abs(wanted).max() if found.shape == wanted.shape else np.inf
+        if not error <= TOLERANCE:
+            sys.exit(f"{name} is off by {error:.1e} of the largest output on {workload}")
+
+
+def time_model(name: str, contenders: Sequence[str], folder: Path, rounds: int) -> Times:
+    workloads = MODELS[name]()
+    program = workloads.program(folder / f"{name}.vinea")
+    models = {EAGER: workloads.eager}
+    if ONNX in contenders:
+        from onnx_peer import session
+
+        models[ONNX] = session(workloads, folder / f"{name}.onnx")
+    models |= {backend: program.to(backend) for backend in contenders if backend != ONNX}
+    times = {}
+    for workload, inputs in workloads.cases.items():
+        calls = {
+            key: partial(
+                call,
+                model,
+                vn.to_backend(inputs, {EAGER: "torch", ONNX: "numpy"}.get(key, key)),
+                workloads.result,
+            )
+            for key, model in models.items()
+        }
+        require_agreement(workload, calls)
+        times[workload] = interleaved(calls, rounds) if rounds else {}
+        shown = ", ".join(f"{key} {seconds * 1e3:.1f} ms" for key, seconds in times[workload].items())
+        print(f"{workload}: {shown or 'all agree'}", file=sys.stderr, flush=True)
+    return times
+
+
+def report(times: Times, plot: Path | None) -> None:
+    ratios = {
+        workload: {
+            key: seconds / times[workload][EAGER] for key, seconds in times[workload].items() if key != EAGER
+        }
+        for workload in dict.fromkeys([*MAIN, *times])
+        if workload in times
+    }
+    contenders = list(next(iter(ratios.values())))
+    if ratios.keys() >= set(MAIN):
+        means = {key: statistics.geometric_mean(ratios[name][key] for name in MAIN) for key in contenders}
+        ratios = {**{name: ratios[name] for name in MAIN}, "Geometric mean": means, **ratios}
+    rows = [[EAGER, *[f"{times[name][EAGER] * 1e3:.1f} ms" if name in times else "" for name in ratios]]]
+    rows += [[key, *[f"{found[key]:.2f}" for found in ratios.values()]] for key in contenders]
+    print(f"Time over eager PyTorch's; {machine()}\n")
+    print_table(["", *ratios], rows)
+    if plot is not None:
+        draw(ratios, ONNX, plot)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--rounds", type=int, default=5)
-    parser.add_argument("--backend", action="append", choices=BACKENDS)
+    parser.add_argument("--rounds", type=int, default=5, help="with 0, only export and compare")
+    parser.add_argument("--backend", action="append", choices=CONTENDERS, help="by default, all")
+    parser.add_argument("--model", action="append", choices=MODELS, help="by default, all")
+    parser.add_argument("--programs", type=Path, help="a folder that keeps the exports for the next run")
+    parser.add_argument("--plot", type=Path, help="the picture to write, such as docs/performance.svg")
     options = parser.parse_args()
-    backends = options.backend or BACKENDS
+    contenders = options.backend or CONTENDERS
+    if ONNX in contenders and importlib.util.find_spec(ONNX) is None:
+        parser.error(f"{ONNX} is missing; install requirements-bench.txt, or choose with --backend")
     transformers.logging.disable_progress_bar()
-    times = {}
-    for model, dims, cases in workloads():
-        program = vn.export(model, kwargs=next(iter(cases.values())), dynamic_shapes=dims)
-        runs = {backend: program.to(backend) for backend in backends}
-        for name, inputs in cases.items():
-            contenders = {PEER: partial(call, model, vn.to_backend(inputs, "torch"))}
-            contenders |= {key: partial(call, run, vn.to_backend(inputs, key)) for key, run in runs.items()}
-            times[name] = interleaved(contenders, options.rounds)
-    rows = [[PEER, *[f"{found[PEER] * 1e3:.1f} ms" for found in times.values()], ""]]
-    for backend in backends:
-        ratios = [found[backend] / found[PEER] for found in times.values()]
-        rows.append([backend, *[f"{ratio:.2f}" for ratio in (*ratios, statistics.geometric_mean(ratios))]])
-    print(f"Time over eager PyTorch's; {machine()}\n")
-    print_table(["", *times, "Geometric mean"], rows)
+    times: Times = {}
+    with tempfile.TemporaryDirectory() as temporary:
+        folder = options.programs or Path(temporary)
+        folder.mkdir(parents=True, exist_ok=True)
+        for name in options.model or MODELS:
+            times |= time_model(name, contenders, folder, options.rounds)
+            gc.collect()
+    if options.rounds:
+        report(times, options.plot)
 
 
 if __name__ == "__main__":
