@@ -71,6 +71,12 @@ def test_a_function_that_reads_a_model_keeps_its_names():
         assert names(vn.export(function, (make(2, 3),), source="jax"))[0] == names(program)[0]
 
 
+def test_a_mapped_module_keeps_its_names():
+    head = exported("recurrent")[0].head
+    program = vn.export(jax.vmap(head), (normal(2, 8),), source="jax")
+    assert names(program)[0] == {f"layers.{place}.{name}" for place in (0, 1) for name in ("weight", "bias")}
+
+
 def test_weights_may_be_arguments():
     bound, make, _ = exported("transformer")
     module, variables = bound.unbind()

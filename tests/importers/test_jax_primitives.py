@@ -232,7 +232,9 @@ def gradient_of(function, x):
 
 def test_gradients_are_jaxs():
     def function(x):
-        kept = jax.nn.softplus(x) * lax.stop_gradient(x) + jax.nn.relu(x) + lax.rem(x, 0.7)
+        kept = (
+            jax.vmap(jax.nn.softplus)(x) * lax.stop_gradient(x) + jax.vmap(jax.nn.relu)(x) + lax.rem(x, 0.7)
+        )
         return jax.nn.softmax(kept)[::-1].at[jnp.array([0, 0, 9])].add(x)
 
     x = normal(3, 4)

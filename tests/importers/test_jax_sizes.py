@@ -28,6 +28,7 @@ def test_sizes_as_shapes_and_values():
             lax.scan(lambda total, row: (total + row, total), x[0], x),
             lax.conv(x[None, None], jnp.ones((1, 1, 3, 3)), (2, 2), "SAME"),
             jnp.sort(x, 0),
+            jnp.where(rows == jnp.arange(8), 1, 0),
         )
 
     assert_agrees(function, normal(6, 3), dynamic_shapes=({0: n, 1: m},), others=[(normal(1, 16),)])

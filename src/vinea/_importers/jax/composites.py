@@ -13,7 +13,7 @@ import numpy as np
 
 from vinea._core import dtypes
 from vinea._importers.jax.derivatives import keeps_derivative
-from vinea._importers.jax.rows.table import is_jaxpr, is_literal
+from vinea._importers.jax.jaxprs import is_jaxpr, is_literal
 from vinea._ops.nn import activations, rectifiers, softmax
 
 _ELEMENTWISE = (

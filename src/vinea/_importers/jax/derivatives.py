@@ -5,7 +5,9 @@ from collections.abc import Callable
 from typing import Any
 
 import jax
+import numpy as np
 
+from vinea._importers.jax.jaxprs import is_literal
 from vinea._importers.jax.locations import jax_function
 
 _MODULES = {
@@ -48,5 +50,30 @@ def keeps_derivative(equation: Any) -> bool:
     return _rule(lambda *xs: jax.core.eval_jaxpr(alone, (), *xs), specs) == _rule(own, specs)
 
 
-def _rule(function: Callable[..., Any], specs: list[Any]) -> str:
-    return str(jax.make_jaxpr(lambda xs, tangents: jax.jvp(function, xs, tangents))(specs, specs))
+def _rule(function: Callable[..., Any], specs: list[Any]) -> list[Any]:
+    jaxpr = jax.make_jaxpr(lambda xs, tangents: jax.jvp(function, xs, tangents))(specs, specs).jaxpr
+    return _formulas(jaxpr, list(range(len(jaxpr.invars))))
+
+
+def _formulas(jaxpr: Any, arguments: list[Any]) -> list[Any]:
+    """Return each result as nested tuples of primitives, without the calls and broadcasts that `vmap` changes."""
+    known = dict(zip(jaxpr.invars, arguments, strict=True)) | {name: object() for name in jaxpr.constvars}
+
+    def read(atoms: Any) -> list[Any]:
+        return [str(np.asarray(atom.val)) if is_literal(atom) else known[atom] for atom in atoms]
+
+    for equation in jaxpr.eqns:
+        name, operands = equation.primitive.name, read(equation.invars)
+        if name in ("jit", "pjit", "custom_jvp_call"):
+            inner = equation.params.get("jaxpr") or equation.params["call_jaxpr"]
+            results = _formulas(getattr(inner, "jaxpr", inner), operands)
+        elif name in ("broadcast_in_dim", "convert_element_type") and not _changes_dtype(equation):
+            results = operands
+        else:
+            results = [(name, place, *operands) for place in range(len(equation.outvars))]
+        known.update(zip(equation.outvars, results, strict=True))
+    return read(jaxpr.outvars)
+
+
+def _changes_dtype(equation: Any) -> bool:
+    return bool(equation.invars[0].aval.dtype != equation.outvars[0].aval.dtype)

@@ -12,9 +12,10 @@ from vinea._graph.graph import Location
 from vinea._graph.tracer import current_builder
 from vinea._importers.jax.composites import recognised
 from vinea._importers.jax.derivatives import stand_ins
+from vinea._importers.jax.jaxprs import is_jaxpr, is_literal
 from vinea._importers.jax.locations import Line, jax_function, line_of
 from vinea._importers.jax.rows import find_row
-from vinea._importers.jax.rows.table import Body, is_jaxpr, is_literal
+from vinea._importers.jax.rows.table import Body
 from vinea._importers.jax.sizes import Sizes
 from vinea._shapes import require
 from vinea.errors import ConstraintError, DTypeError, UnsupportedError, VineaError

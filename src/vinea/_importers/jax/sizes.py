@@ -118,6 +118,11 @@ class Sizes:
         original, compare = getattr(_JaxSize, f"__{name}__"), getattr(operator, name)
 
         def method(size: Any, other: Any) -> Any:
+            if isinstance(other, np.ndarray) and other.ndim == 0:
+                other = other.item()
+            if self._owns(size) and isinstance(other, (jax.Array, np.ndarray)) and not _is_jax(_asker()):
+                # A number would be compared with each element. JAX would say that it equals no array.
+                return compare(jax.numpy.asarray(size), other)
             is_number = isinstance(other, (float, np.floating))
             if not self._owns(size) or not (is_number or self._owns(other)):
                 return original(size, other)

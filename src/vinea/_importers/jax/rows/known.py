@@ -44,7 +44,7 @@ def known_numbers(x: Any, depth: int = 12) -> list[Any] | None:
         return [args[1]] * count
     if maker in (reshaped, convert):
         keeps_values = args[0].dtype in _COUNTING[:2] and value.dtype in _COUNTING[:2]
-        return known_numbers(args[0], depth - 1) if keeps_values else None
+        return _unless_wrapping(known_numbers(args[0], depth - 1) or []) if keeps_values else None
     if maker not in (*_ARITHMETIC, where, concatenate):
         return None
     parts: list[Any] = [
@@ -59,6 +59,9 @@ def known_numbers(x: Any, depth: int = 12) -> list[Any] | None:
     first, *others = [part[0] for part in parts]
     if maker is where:
         return others[:1] if proved(first) else others[1:] if proved(sym_not(first)) else None
-    result = _ARITHMETIC[maker](first, *others)
-    # The array's own arithmetic would wrap.
-    return None if isinstance(result, int) and abs(result) >= 2**31 else [result]
+    return _unless_wrapping([_ARITHMETIC[maker](first, *others)])
+
+
+def _unless_wrapping(numbers: list[Any]) -> list[Any] | None:
+    fits = all(abs(number) < 2**31 for number in numbers if isinstance(number, int))
+    return numbers if numbers and fits else None

@@ -81,12 +81,3 @@ def rows(table: Mapping[str, Callable[..., Any]], *, ignoring: str = "", element
 
 def find_row(primitive: str) -> Row | None:
     return _ROWS.get(primitive.replace("-", "_"))
-
-
-# JAX's classes for these have moved between releases.
-def is_jaxpr(value: Any) -> bool:
-    return type(value).__name__ in ("Jaxpr", "ClosedJaxpr")
-
-
-def is_literal(atom: Any) -> bool:
-    return type(atom).__name__ == "Literal"
