@@ -184,6 +184,7 @@ def test_lite_fails_on_an_integer_too_large_for_its_division(tmp_path):
             "float32",
             r"singular_factors, which svdvals needs \(at test_.*Svd",
         ),
+        (vn.fft.rfft, "float32", "real_transform, which rfft needs.*not right at every length"),
         (vn.exp, "float64", "cannot compute exp.*has no float64"),
         (lambda x: None, "float32", "needs an array or a size among the results"),
     ],

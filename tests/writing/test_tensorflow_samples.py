@@ -36,14 +36,16 @@ def check_samples(cases, path):
 
 
 def valid_cases(name, format):
-    """TensorFlow Lite keeps neither NaN nor infinities, so it is given the samples without them."""
     cases = [case for case in one_for_each_sample(OPS[name]) if not case.sample.error]
-    return [
-        case
-        for case in cases
-        if format == "saved_model"
-        or all(np.isfinite(x).all() for x in [*as_function(case)[1], *expected(case)])
-    ]
+    return [case for case in cases if format == "saved_model" or suits_lite(case)]
+
+
+def suits_lite(case):
+    """TensorFlow Lite keeps neither NaN nor infinities, and cannot always hand over an empty result."""
+    results = expected(case)
+    return all(x.size for x in results) and all(
+        np.isfinite(x).all() for x in [*as_function(case)[1], *results]
+    )
 
 
 @pytest.mark.parametrize("format", FORMATS)

@@ -44,7 +44,11 @@ def try_artefact(
             outputs = run(dict(zip(input_names, probe[0], strict=True)))
         except Exception as error:
             # TensorFlow Lite's Python interface may raise rather than hand over an array with no elements.
-            if name == "tflite" and run is not None and any(np.size(wanted) == 0 for wanted in probe[1]):
+            if (
+                name == "tflite"
+                and isinstance(error, ValueError)
+                and any(np.size(wanted) == 0 for wanted in probe[1])
+            ):
                 continue
             said = " ".join(str(error).split())[:300]
             raise UnsupportedError(printable(f"as {name}, this program fails{place}: {said}")) from error

@@ -82,7 +82,8 @@ def integer_remainder(x1: Tensor, x2: Tensor) -> Tensor:
 @any_rank
 def float_quotient(x1: Tensor, x2: Tensor) -> Tensor:
     # Flooring the rounded quotient would give 10 for 1 // 0.1, which disagrees with the remainder.
-    return tf.where(tf.equal(x2, 0), x1 / x2, tf.round((x1 - raw.FloorMod(x=x1, y=x2)) / x2))
+    whole = tf.round((x1 - raw.FloorMod(x=x1, y=x2)) / x2)
+    return tf.where(tf.equal(x1, 0) | tf.equal(x2, 0), x1 / x2, tf.where(tf.equal(whole, 0), 0.0, whole))
 
 
 @kernel(reducing.arg_extreme, dtypes=frozenset({int64}))
