@@ -168,6 +168,13 @@ def test_attention_gives_zeros_for_a_row_that_sees_nothing(path):
     assert_agrees(run({"x": x, "mask": mask}), {"output": wanted.numpy()})
 
 
+def test_dividing_by_a_constant_is_exact(path):
+    x = np.float32([41, 82, 3e38])
+    run, _ = written(path, lambda x: (x / 41, x / 3e38), (np.full(3, 1e30, np.float32),))
+    found = run({"x": x})
+    assert (found["output_0"][:2].tolist(), found["output_1"][2]) == ([1, 2], 1)
+
+
 def test_lite_fails_on_an_integer_too_large_for_its_division(tmp_path):
     path = tmp_path / "model.tflite"
     run, _ = written(path, lambda x, y: (x // y, x % y), (np.arange(4), np.arange(4)))

@@ -86,6 +86,14 @@ def float_quotient(x1: Tensor, x2: Tensor) -> Tensor:
     return tf.where(tf.equal(x1, 0) | tf.equal(x2, 0), x1 / x2, tf.where(tf.equal(whole, 0), 0.0, whole))
 
 
+@kernel(arithmetic.divide, dtypes=FLOAT32)
+@any_rank
+def divide(x1: Tensor, x2: Tensor) -> Tensor:
+    # The converter would multiply by a constant's reciprocal, and then 41 / 41 is less than 1.
+    is_constant = x2.op.type in ("Const", "Identity", "ReadVariableOp")
+    return x1 / (tf.where(tf.equal(x1, x1), x2, x1) if is_constant else x2)
+
+
 @kernel(reducing.arg_extreme, dtypes=frozenset({int64}))
 def arg_extreme(x: Tensor, axis: int, largest: bool) -> Tensor:
     return reductions.arg_extreme(_narrowed(x), axis, largest)
