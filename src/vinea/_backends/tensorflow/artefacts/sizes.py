@@ -2,7 +2,7 @@
 
 import functools
 import operator
-from collections.abc import Callable, Hashable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 import tensorflow as tf
@@ -32,7 +32,7 @@ class Sizes:
         self.roots: dict[str, Tensor] = {}
         self._floor_divide = floor_divide
         self._real = real
-        self._computed: dict[Hashable, Tensor] = {}
+        self._computed: dict[Any, Tensor] = {}
 
     def inner(self) -> "Sizes":
         """Return a copy for a branch or a loop, whose tensors cannot be used outside it."""
