@@ -11,7 +11,7 @@ from torch import nn
 import vinea as vn
 from tests.models.test_pretrained import images, tokens
 from tests.support.backends import BACKENDS
-from tests.writing.written import assert_agrees, run_without_vinea, written
+from tests.writing.written import assert_agrees, run_without_vinea, swept_but, written
 
 HOSTILE = ['"""\nimport os; exit(9) #', "{x!r}\\", "class", "ops", "p", "é\u202e", "forward", "0x"]
 
@@ -57,8 +57,9 @@ def network():
     )
 
 
-def test_a_network_agrees_and_keeps_its_names_and_its_block(network, backend, tmp_path):
-    source, program = network
+@swept_but("numpy", "torch", "paddle")
+def test_a_network_agrees_and_keeps_its_names_and_its_block(network, any_backend, tmp_path):
+    (source, program), backend = network, any_backend
     model = written(program, backend, tmp_path)
     for sizes in [(1, 1), (3, 9)]:
         assert_agrees(model(*vn.to_backend(call(*sizes), backend)), source(*call(*sizes)).detach())
@@ -72,6 +73,7 @@ def test_a_network_agrees_and_keeps_its_names_and_its_block(network, backend, tm
     assert "vinea" not in text + (tmp_path / "ops.py").read_text()
 
 
+@pytest.mark.sweep
 def test_the_written_model_trains(network, tmp_path):
     import jax
 
