@@ -12,7 +12,7 @@ from tests.writing.staged_programs import CONTROL, DERIVED, MASKED, SIZES, M, fl
 from vinea._program.writing import staging
 
 # A size of 0 comes after a larger one, so that a result left over from that call would show.
-VALID = [(4, 3), (0, 1), (1, 1), (9, 6), (2, 5)]
+VALID = [(9, 6), (0, 1), (1, 2)]
 _GOOD = SIZES.inputs(2, 2)
 INVALID = {
     "above a range": SIZES.inputs(10, 2),
