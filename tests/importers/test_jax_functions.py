@@ -18,7 +18,7 @@ CONVERTED = [name for name in CASES if name not in REFUSED]
 @pytest.mark.parametrize(
     "name",
     [
-        pytest.param(name, marks=[pytest.mark.sweep] if place % 8 else [])
+        pytest.param(name, marks=[pytest.mark.sweep] if place % 16 else [])
         for place, name in enumerate(CONVERTED)
     ],
 )

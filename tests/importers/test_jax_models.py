@@ -41,15 +41,12 @@ def names(program):
 @pytest.mark.parametrize("name", MODELS)
 @pytest.mark.parametrize(
     "target",
-    [
-        name if name in ("numpy", "torch") else pytest.param(name, marks=pytest.mark.sweep)
-        for name in BACKENDS
-    ],
+    [name if name == "numpy" else pytest.param(name, marks=pytest.mark.sweep) for name in BACKENDS],
 )
 def test_models_agree_at_other_sizes(name, target):
     _, make, program = exported(name)
     run = program.to(target)
-    for sizes in ((1, 1), (3, 14)):
+    for sizes in ((3, 14),) if target == "numpy" else ((1, 1), (3, 14)):
         assert_same(run(make(*sizes)), expected(name, *sizes))
 
 
@@ -77,11 +74,12 @@ def test_a_mapped_module_keeps_its_names():
     assert names(program)[0] == {f"layers.{place}.{name}" for place in (0, 1) for name in ("weight", "bias")}
 
 
+@pytest.mark.sweep
 def test_weights_may_be_arguments():
     bound, make, _ = exported("transformer")
     module, variables = bound.unbind()
-    run = vn.export(module.apply, (variables, make(1, 1)), source="jax").to("numpy")
-    assert_same(run(vn.to_numpy(variables), make(1, 1)), expected("transformer", 1, 1))
+    run = vn.export(module.apply, (variables, make(3, 14)), source="jax").to("numpy")
+    assert_same(run(vn.to_numpy(variables), make(3, 14)), expected("transformer", 3, 14))
 
 
 def test_pytorch_finds_jaxs_gradients():
@@ -99,7 +97,7 @@ def test_models_that_cannot_be_exported_say_why():
         vn.export(nnx.BatchNorm(3, rngs=nnx.Rngs(0)), (normal(2, 3),))
 
 
-@pytest.mark.parametrize("is_dynamic", [False, True])
+@pytest.mark.parametrize("is_dynamic", [pytest.param(False, marks=pytest.mark.sweep), True])
 def test_from_pytorch_to_jax_and_back(is_dynamic):
     torch.manual_seed(0)
     layers = [

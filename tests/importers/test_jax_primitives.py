@@ -155,7 +155,11 @@ CASES = {
     "windows": (windows, normal(2, 7, 6, 4)),
     "orders": (orders, normal(3, 6, 4)),
     "loops": (loops, normal(3, 4)),
-    "matrices": (matrices, normal(2, 3, 3) + 1j * normal(2, 3, 3)[::-1], normal(2, 3, 3).mT * (1 + 2j)),
+    "matrices": (
+        matrices,
+        normal(2, 3, 3) + 1j * normal(2, 3, 3)[::-1],
+        normal(2, 3, 3).swapaxes(1, 2) * (1 + 2j),
+    ),
 }
 
 

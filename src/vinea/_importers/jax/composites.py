@@ -12,7 +12,7 @@ import jax
 import numpy as np
 
 from vinea._core import dtypes
-from vinea._importers.jax.derivatives import keeps_derivative
+from vinea._importers.jax.derivatives import rule_of
 from vinea._importers.jax.jaxprs import is_jaxpr, is_literal
 from vinea._ops.nn import activations, rectifiers, softmax
 
@@ -74,8 +74,13 @@ def _same_equation(
     return (
         all(_same_value(*pair, own, makers, bound) for pair in operands)
         and all(_same_option(*pair) for pair in options)
-        and (found.primitive.name != "custom_jvp_call" or keeps_derivative(found))
+        and (found.primitive.name != "custom_jvp_call" or _same_rule(wanted, found))
     )
+
+
+def _same_rule(wanted: Any, found: Any) -> bool:
+    rule = rule_of(found)
+    return rule is not None and rule == rule_of(wanted)
 
 
 def _same_value(

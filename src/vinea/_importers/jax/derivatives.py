@@ -1,7 +1,6 @@
 """Tells which of JAX's own rules for derivatives are the derivative of what they compute."""
 
 import sys
-from collections.abc import Callable
 from typing import Any
 
 import jax
@@ -38,19 +37,27 @@ def keeps_derivative(equation: Any) -> bool:
         name = body.eqns[0].params.get("name")
     modules = [sys.modules.get(module) for module, names in _MODULES.items() if name in names]
     own = getattr(modules[0], str(name), None) if modules else None
-    if not isinstance(own, jax.custom_jvp) or equation.params["num_consts"]:
-        return False
     # A user may have given the same body another rule, so the rules are compared.
+    found = rule_of(equation) if isinstance(own, jax.custom_jvp) else None
+    return found is not None and found == _rule(own, body)
+
+
+def rule_of(equation: Any) -> list[Any] | None:
+    """Return the formulas of a `custom_jvp_call` and its rule, or None unless it is a plain function of floats."""
+    body = equation.params["call_jaxpr"]
+    body = getattr(body, "jaxpr", body)
+    if equation.params["num_consts"] or not all(
+        jax.numpy.issubdtype(x.aval.dtype, np.inexact) for x in body.invars
+    ):
+        return None
     alone = body.replace(eqns=[equation.replace(invars=body.invars)], outvars=equation.outvars)
+    return _rule(lambda *xs: jax.core.eval_jaxpr(alone, (), *xs), body)
+
+
+def _rule(function: Any, body: Any) -> list[Any]:
     specs = [
         jax.ShapeDtypeStruct(x.aval.shape, x.aval.dtype, weak_type=x.aval.weak_type) for x in body.invars
     ]
-    if not all(jax.numpy.issubdtype(spec.dtype, jax.numpy.inexact) for spec in specs):
-        return False
-    return _rule(lambda *xs: jax.core.eval_jaxpr(alone, (), *xs), specs) == _rule(own, specs)
-
-
-def _rule(function: Callable[..., Any], specs: list[Any]) -> list[Any]:
     jaxpr = jax.make_jaxpr(lambda xs, tangents: jax.jvp(function, xs, tangents))(specs, specs).jaxpr
     return _formulas(jaxpr, list(range(len(jaxpr.invars))))
 

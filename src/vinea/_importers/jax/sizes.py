@@ -17,6 +17,9 @@ from typing import Any, TypeVar
 import jax
 import numpy as np
 
+# In JAX 0.4, `jax.export` needs a package that JAX does not install. The second module holds the prover.
+from jax._src.export import shape_poly, shape_poly_decision  # noqa: F401
+
 from vinea._importers.jax.locations import line_in
 from vinea._importers.patching import patched
 from vinea._shapes import (
@@ -36,7 +39,7 @@ from vinea.errors import ConstraintError, TracingError
 
 Result = TypeVar("Result")
 
-_JaxSize: Any = type(jax.export.symbolic_shape("n")[0])
+_JaxSize: Any = shape_poly._DimExpr
 _OPERATIONS: dict[str, Any] = {
     "floordiv": operator.floordiv,
     "mod": operator.mod,
@@ -70,9 +73,9 @@ class Sizes:
             self._ours[name] = dim + shift
             limits += [f"{name} >= {dim.min}"] if dim.min > 1 else []
             limits += [] if dim.max is None else [f"{name} <= {dim.max + shift}"]
-        self._scope = jax.export.SymbolicScope(limits)
+        self._scope = shape_poly.SymbolicScope(limits)
         self._theirs = fixed or {
-            dim.name: jax.export.symbolic_shape(name, scope=self._scope)[0] - int(dim.min == 0)
+            dim.name: shape_poly.symbolic_shape(name, scope=self._scope)[0] - int(dim.min == 0)
             for name, dim in zip(self._ours, dims, strict=True)
         }
 

@@ -27,6 +27,10 @@ from vinea.errors import UnsupportedError
 Starts = dict[int, Any]
 
 
+def _is_array(start: Any) -> bool:
+    return isinstance(start, Wrapper)
+
+
 def _wide(indices: Any) -> Any:
     wide = cast(indices, dtypes.int64)
     # An unsigned index is negative only if it was too large.
@@ -37,7 +41,7 @@ def _clamped(starts: Starts, shape: Sequence[Size], window: Sequence[Size]) -> S
     def clamp(start: Any, last: Size) -> Any:
         if same_size(last, 0):
             return 0
-        if isinstance(start, Wrapper):
+        if _is_array(start):
             return clip(start, 0, last)
         return at_least_zero(start) if proved(start <= last) else sym_min(at_least_zero(start), last)
 
@@ -49,14 +53,14 @@ def _fits(starts: Starts, shape: Sequence[Size], window: Sequence[Size]) -> Any:
     masks = []
     for axis, start in starts.items():
         last = shape[axis] - window[axis]
-        if isinstance(start, Wrapper) or not (proved(start >= 0) and proved(start <= last)):
-            start = start if isinstance(start, Wrapper) else full((), start, dtype=dtypes.int64)
+        if _is_array(start) or not (proved(start >= 0) and proved(start <= last)):
+            start = start if _is_array(start) else full((), start, dtype=dtypes.int64)
             masks.append((start >= 0) & (start <= last))
     return functools.reduce(operator.and_, masks) if masks else None
 
 
 def _trailed(x: Any, count: int) -> Any:
-    return with_shape(x, (*x.shape, *[1] * count)) if isinstance(x, Wrapper) else x
+    return with_shape(x, (*x.shape, *[1] * count)) if _is_array(x) else x
 
 
 def _positions(starts: Starts, axes: Sequence[int], shape: Any, window: Any, batch: Any) -> Any:
@@ -66,13 +70,13 @@ def _positions(starts: Starts, axes: Sequence[int], shape: Any, window: Any, bat
         own = _trailed(starts.get(axis, 0), len(axes))
         if not same_size(window[axis], 1):
             own = along(indices_up_to(window[axis]), place, len(axes)) + own
-        total = own if place == 0 and isinstance(own, Wrapper) else total * shape[axis] + own
+        total = own if place == 0 and _is_array(own) else total * shape[axis] + own
     return stretched(total, (*batch, *[window[axis] for axis in axes]))
 
 
 def _read(x: Any, starts: Starts, window: Sequence[Size], batch: Sequence[Size]) -> Any:
     """Return windows that fit, with the axes of the batch and then those of `x`."""
-    axes = sorted(axis for axis, start in starts.items() if isinstance(start, Wrapper))
+    axes = sorted(axis for axis, start in starts.items() if _is_array(start))
     for axis in range(x.ndim):
         if axis not in axes:
             x = narrow(x, axis, starts.get(axis, 0), starts.get(axis, 0) + window[axis])
@@ -93,13 +97,7 @@ def _written(x: Any, updates: Any, starts: Starts, fits: Any, mode: str) -> Any:
     if is_empty(x) or is_empty(updates):
         return x
     axes = [axis for axis in range(x.ndim) if not same_size(window[axis], x.shape[axis])]
-    if (
-        mode == "set"
-        and not batch
-        and fits is None
-        and len(axes) == 1
-        and not isinstance(starts.get(axes[0]), Wrapper)
-    ):
+    if mode == "set" and not batch and fits is None and len(axes) == 1 and not _is_array(starts.get(axes[0])):
         return update_slice(x, updates, axes[0], starts.get(axes[0], 0), 1)
     order = [*axes, *[axis for axis in range(x.ndim) if axis not in axes]]
     moved = permuted(x, order)
