@@ -14,11 +14,13 @@ def watch_frameworks(load_all: Callable[[], None]) -> None:
         # Another package of that name, or one that is still loading, is left for the backend to register.
         if not hasattr(sys.modules.get(name), "vmap"):
             return
+        from vinea._backends import pytrees
+        from vinea._core import entry
+
         if name == "torch":
             # `torch.compile` would try to compile an import that a first use sets off.
             load_all()
-        from vinea._backends import pytrees
-
+            entry.ask_directly(sys.modules[name].compiler.is_dynamo_compiling)
         pytrees.register(name)
 
     frameworks = ("jax", "torch")

@@ -247,6 +247,14 @@ class Framework(Backend):
         """
         raise UnsupportedError(f"{self.name} has no autodiff of its own")
 
+    def shares_scalars(self, like: Any) -> bool:
+        """Whether a lasting 0-d array, made beside another array of its type, can be used beside `like`."""
+        return False
+
+    def is_lasting(self, scalar: Any) -> bool:
+        """Whether a new 0-d array belongs to no trace or mode, so that later calls can use it too."""
+        return self.is_concrete(scalar)
+
     def signature_of(self, x: Any) -> Hashable:
         """Return what is equal for two arrays of one type if code that was made for one takes the other."""
         return self.shape_of(x), self.dtype_of(x), self.device_of(x)

@@ -13,10 +13,11 @@ from vinea._core.backend import Backend, Framework, SymbolicBackend
 from vinea._core.dtypes import DType, as_dtype
 from vinea._core.mapping import first_tree, map_call
 from vinea._core.nest import leaves
-from vinea._core.op import Op, Parameter, map_operand, map_results
+from vinea._core.op import Op, Parameter, map_results
+from vinea._core.preparation import first_array, is_foreign, prepared, specialized
 from vinea._core.registry import backend_of, creation_backend
 from vinea._core.routes import Route
-from vinea._core.scalars import fit_scalar, result_dtype, scalar_dtype
+from vinea._core.scalars import result_dtype, scalar_dtype
 from vinea._core.scope import compiling, current_scope
 from vinea._core.spec import show_shape, show_type
 from vinea._core.tracking import current
@@ -46,19 +47,28 @@ def call(op: Op, args: tuple[Any, ...], out: Any = None) -> Any:
 
 
 def resolve(op: Op, args: tuple[Any, ...]) -> Route:
-    """Return the route for every call whose operands have the types and dtypes of these."""
+    """Return the route for every call whose bare operands have the types and dtypes of these.
+
+    That is `call` itself for a Container, and where no operand is an array: the scope then picks the backend.
+    """
+    operands = op.operand_values(args)
+    if first_tree(operands) is not None or any([isinstance(value, Wrapper) for value in operands]):
+        return call
+    backend = common_backend(operands)
+    return call if backend is None else _resolve_bare(op, args, backend, specialized)
+
+
+def fail(error: Exception, op: Op, route: Route | None, args: tuple[Any, ...]) -> None:
+    """Explain the failure of a cached route. If that was a bare kernel, raise the shape rule's error."""
+    bare = op.map_operands(unwrap, args)
+    backend = None if route is None else _common_backend(op, bare)
     try:
-        if first_tree(op.operand_values(args)) is not None:
-            return lambda *args: _mapped(op, args)
-        if any(isinstance(value, Wrapper) for value in op.operand_values(args)):
-            return _unwrapping(op)
-        if _common_backend(op, args) is None:
-            # The backend comes from the scope, which the key does not hold.
-            return lambda *args: call(op, args)
-        return _resolve_bare(op, args)
-    except VineaError as error:
-        explain_failure(error, op, args)
+        if isinstance(backend, Framework) and route in [item.function for item in backend.kernels.of(op)]:
+            routes.raise_if_refused(op, bare, backend)
+    except VineaError as refusal:
+        explain_failure(refusal, op, args)
         raise
+    explain_failure(error, op, args)
 
 
 def explain_failure(error: Exception, op: Op, args: Sequence[Any]) -> None:
@@ -147,47 +157,14 @@ def call_on_leaves(function: Route, args: tuple[Any, ...], out: Any) -> Any:
     return out
 
 
-def _unwrapping(op: Op) -> Route:
-    def route(*args: Any) -> Any:
-        return map_results(wrap, op.call(op.entry, op.map_operands(unwrap, args)))
-
-    return route
-
-
-def _resolve_bare(op: Op, args: tuple[Any, ...], backend: Backend | None = None) -> Route:
+def _resolve_bare(
+    op: Op, args: tuple[Any, ...], backend: Backend | None = None, prepare: Callable[..., Route] = prepared
+) -> Route:
     backend = backend or _common_backend(op, args) or creation_backend()
-    if any([_is_foreign(value, backend) for value in op.operand_values(args)]):
+    if any([is_foreign(value, backend) for value in op.operand_values(args)]):
         return _adopting(op, backend)
     dtype = _compute_dtype(op, args, backend)
-    run = routes.route(op, dtype, backend)
-    conversions = [
-        (parameter, dtype if parameter.operand and parameter.operand.accepts is None else None)
-        for parameter in op.operands
-        if _needs_conversion(parameter, args[parameter.position], dtype, backend)
-    ]
-    if not conversions and not op.normalized:
-        return run
-
-    def route(*args: Any) -> Any:
-        prepared = list(args)
-        if conversions:
-            like = first_array(op.operand_values(args), backend)
-            for parameter, target in conversions:
-                convert = _converter(target, backend, like)
-                prepared[parameter.position] = map_operand(convert, parameter, args[parameter.position])
-        _normalize(op, prepared, dtype, backend)
-        return run(*prepared)
-
-    return route
-
-
-def _is_foreign(value: Any, backend: Backend) -> bool:
-    owner = backend_of(value)
-    if owner is None:
-        return False
-    if backend.tracks and owner is not backend:
-        backend = backend.base
-    return owner is not backend or not backend.is_plain(value)
+    return prepare(op, args, dtype, backend, routes.route(op, dtype, backend))
 
 
 def _adopting(op: Op, backend: Backend) -> Route:
@@ -197,14 +174,6 @@ def _adopting(op: Op, backend: Backend) -> Route:
         return op.call(op.entry, adopted)
 
     return route
-
-
-def first_array(values: Sequence[Any], backend: Backend) -> Any:
-    """Return the first of `values` that is an array of `backend`, or None."""
-    for value in values:
-        if backend_of(value) is backend and not _is_foreign(value, backend):
-            return value
-    return None
 
 
 def _compute_dtype(op: Op, args: Sequence[Any], backend: Backend) -> DType:
@@ -245,53 +214,6 @@ def _items(parameter: Parameter, value: Any) -> Sequence[Any]:
     if not isinstance(value, (tuple, list)):
         raise DTypeError(f"{parameter.name} must be a list or tuple of arrays, not {type(value).__name__}")
     return value
-
-
-def _needs_conversion(parameter: Parameter, value: Any, dtype: DType, backend: Backend) -> bool:
-    if value is None or parameter.operand is None:
-        return False
-    if parameter.operand.sequence or backend_of(value) is None:
-        return True
-    return parameter.operand.accepts is None and backend.dtype_of(value) is not dtype
-
-
-def _converter(dtype: DType | None, backend: Backend, like: Any) -> Callable[[Any], Any]:
-    """Return a function that makes an operand an array of `dtype`, or of its own dtype for None."""
-
-    def convert(value: Any) -> Any:
-        own = scalar_dtype(value)
-        if own is not None:
-            target = backend.narrow(dtype or own)
-            return backend.scalar(fit_scalar(value, target), target, like)
-        return value if dtype is None else routes.cast(value, dtype, backend)
-
-    return convert
-
-
-def _normalize(op: Op, args: list[Any], dtype: DType, backend: Backend) -> None:
-    first = args[op.operands[0].position] if op.operands else None
-    if isinstance(first, tuple):
-        first = first[0] if first else None
-    ndim = 0 if first is None else len(first.shape)
-    for parameter in op.normalized:
-        value = args[parameter.position]
-        if parameter.normalizer is not None and (value is not None or not parameter.optional):
-            args[parameter.position] = parameter.normalizer.function(value, ndim)
-    if op.dtype_position is not None:
-        args[op.dtype_position] = dtype
-    if op.device_position is not None and (args[op.device_position] is not None or not op.operands):
-        args[op.device_position] = creation_device(backend, args[op.device_position])
-
-
-def creation_device(backend: Backend, device: str | None) -> str | None:
-    """Return the device to create on: the one asked for, else the scope's. A trace has none."""
-    backend = backend.base if backend.tracks else backend
-    if not isinstance(backend, Framework):
-        return None
-    if device is not None:
-        return backend.check_device(device)
-    scope = current_scope()
-    return scope.creation_device() if scope is not None and scope.backend is backend else None
 
 
 def _write_out(results: Any, out: Any) -> Any:

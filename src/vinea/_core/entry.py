@@ -7,8 +7,9 @@ from collections.abc import Callable
 from typing import Any, TypeVar
 
 from vinea._core import dispatch
-from vinea._core.op import Op
+from vinea._core.op import Op, map_results
 from vinea._core.scope import ACTIVE_TRACES, compiling
+from vinea._core.wrapper import WRAPPER_CLASSES, unwrap, wrap
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -17,29 +18,65 @@ _TEMPLATE = """
 def make(_op, _routes):
     def entry{signature}:
         if _compiling() or _traces or out is not None:
-            return _call(_op, ({arguments}), out)
+            return _call(_op, ({arguments}), out){recall}
+        _wrapped = False{unwrapping}
         _key = ({key})
-        _route = _routes.get(_key)
-        if _route is None:
-            _route = _routes[_key] = _resolve(_op, ({arguments}))
+        _route = None
         try:
-            return _route({arguments})
+            _route = _routes.get(_key)
+            if _route is None:
+                _route = _routes[_key] = _resolve(_op, ({bare}))
+            if _route is not _call:
+                if not _wrapped:{remember}
+                    return _route({bare})
+                _result = _route({bare})
+                return _map_results(_wrap, _result) if _isinstance(_result, _tuple) else _wrap(_result)
         except Exception as _error:
-            _explain(_error, _op, ({arguments}))
+            _fail(_error, _op, _route, ({arguments}))
             raise
+        return _call(_op, ({arguments}))
     return entry
 """
+# Comparing with the last key by identity halves the cost of a look-up, and Paddle's dtypes are slow to hash.
+_RECALL = """
+        {parts}_route = _op.recent
+        if {is_same}:
+            try:
+                return _route({arguments})
+            except Exception as _error:
+                _fail(_error, _op, _route, ({arguments}))
+                raise"""
+_REMEMBER = """
+                    if {has_arrays}:
+                        _op.recent = (*_key, _route)"""
+_UNWRAP = """
+        {bare} = {name}
+        {bare}_type = _type({name})
+        if {bare}_type in _wrappers:
+            {bare} = {name}._payload if {name}._view is None else {name}.native
+            {bare}_type = _type({bare})
+            _wrapped = True"""
+_UNWRAP_EACH = """
+        {bare} = _unwrap_each({name})
+        _wrapped = _wrapped or {bare} is not {name}"""
+
+
+def _unwrap_each(values: Any) -> Any:
+    is_wrapped = isinstance(values, (tuple, list)) and not WRAPPER_CLASSES.isdisjoint(map(type, values))
+    return tuple(map(unwrap, values)) if is_wrapped else values
 
 
 def _sequence_key(values: Any) -> Any:
     if not isinstance(values, (tuple, list)):
-        return None
+        return type(values)
     return frozenset([(type(value), getattr(value, "dtype", None)) for value in values])
 
 
 # The template's globals. They are this module's, since Dynamo looks a function's globals up by module.
-_compiling, _traces, _type, _getattr = compiling, ACTIVE_TRACES, type, getattr
-_call, _resolve, _explain = dispatch.call, dispatch.resolve, dispatch.explain_failure
+_compiling, _traces, _wrappers = compiling, ACTIVE_TRACES, WRAPPER_CLASSES
+_type, _getattr, _isinstance, _tuple = type, getattr, isinstance, tuple
+_call, _resolve, _fail = dispatch.call, dispatch.resolve, dispatch.fail
+_wrap, _map_results = wrap, map_results
 
 
 def make_entry(op: Op) -> Callable[..., Any]:
@@ -47,20 +84,7 @@ def make_entry(op: Op) -> Callable[..., Any]:
     out = inspect.Parameter("out", inspect.Parameter.KEYWORD_ONLY, default=None)
     bare = [item.replace(annotation=item.empty, default=item.empty) for item in public_parameters(op)]
     names = [item.name for item in bare]
-    key = [
-        f"_sequence_key({names[item.position]})"
-        if item.operand and item.operand.sequence
-        else f"_type({names[item.position]}), _getattr({names[item.position]}, 'dtype', None)"
-        for item in op.operands
-    ]
-    if op.dtype_position is not None:
-        key.append(op.parameters[op.dtype_position].name)
-    source = _TEMPLATE.format(
-        signature=inspect.Signature([*bare, out]),
-        arguments="".join(f"{name}, " for name in names),
-        key="".join(f"{part}, " for part in key),
-    )
-    shared = _factory(source)(op, op.routes)
+    shared = _factory(_source(op, inspect.Signature([*bare, out]), names))(op, op.routes)
     # A code object for each op names it in tracebacks, and keeps Dynamo's caches apart.
     code = shared.__code__.replace(co_name=op.function.__name__, co_qualname=op.function.__name__)
     entry: Any = types.FunctionType(code, globals(), None, op.function.__defaults__, shared.__closure__)
@@ -73,6 +97,61 @@ def make_entry(op: Op) -> Callable[..., Any]:
     }
     entry.op = op
     return unconverted(entry)  # type: ignore[no-any-return]
+
+
+def _source(op: Op, signature: inspect.Signature, names: list[str]) -> str:
+    passed, unwrapping, key = list(names), "", []
+    for item in op.operands:
+        name = names[item.position]
+        local = passed[item.position] = f"_operand{item.position}"
+        if item.operand and item.operand.sequence:
+            unwrapping += _UNWRAP_EACH.format(name=name, bare=local)
+            key.append(f"_sequence_key({local})")
+        else:
+            unwrapping += _UNWRAP.format(name=name, bare=local)
+            key.append(f"{local}_type, _getattr({local}, 'dtype', None)")
+    if op.dtype_position is not None:
+        key.append(names[op.dtype_position])
+    recall, remember = _recalling(op, names)
+    return _TEMPLATE.format(
+        signature=signature,
+        arguments=_listed(names),
+        recall=recall,
+        unwrapping=unwrapping,
+        key=_listed(key),
+        bare=_listed(passed),
+        remember=remember,
+    )
+
+
+def _recalling(op: Op, names: list[str]) -> tuple[str, str]:
+    """Return the code that tries the route of the last call on bare arrays, and the code that keeps it."""
+    if not op.operands or any([item.operand and item.operand.sequence for item in op.operands]):
+        return "", ""
+    parts, has_arrays = [], []
+    for item in op.operands:
+        name = names[item.position]
+        parts += [f"_type({name})", f"_getattr({name}, 'dtype', None)" if item.optional else f"{name}.dtype"]
+        if not item.optional:
+            has_arrays.append(f"_key[{len(parts) - 1}] is not None")
+    if op.dtype_position is not None:
+        parts.append(names[op.dtype_position])
+    recall = _RECALL.format(
+        parts=_listed([f"_part{place}" for place in range(len(parts))]),
+        is_same=" and ".join([f"{part} is _part{place}" for place, part in enumerate(parts)]),
+        arguments=_listed(names),
+    )
+    return recall, _REMEMBER.format(has_arrays=" and ".join(has_arrays) or "True")
+
+
+def _listed(items: list[str]) -> str:
+    return "".join([f"{item}, " for item in items])
+
+
+def ask_directly(is_compiling: Callable[[], bool]) -> None:
+    """Give the entries PyTorch's own form of `compiling`, which need not look for PyTorch first."""
+    global _compiling
+    _compiling = is_compiling
 
 
 def public_parameters(op: Op) -> list[inspect.Parameter]:

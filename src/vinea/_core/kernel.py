@@ -114,7 +114,7 @@ class KernelTable:
         self._kernels[op.key] = self._current(kernels)
         self.revision += 1
         for form in (op, *op.forms.values()):
-            form.routes.clear()
+            form.forget_routes()
 
     def at(self, version: str, devices: Iterable[str]) -> "KernelTable":
         """Return a copy for a version of the framework, with the kernels that are right on all of `devices`."""

@@ -70,6 +70,14 @@ class Op:
         returned = self.signature.return_annotation
         #: The named tuple that the results come in, if there is one.
         self.result_class = returned if isinstance(returned, type) and hasattr(returned, "_fields") else None
+        self.forget_routes()
+
+    def forget_routes(self) -> None:
+        self.routes.clear()
+        #: The parts of the key that was last used for bare arrays, and then its route.
+        self.recent: tuple[Any, ...] = (None,) * (
+            2 * len(self.operands) + (self.dtype_position is not None) + 1
+        )
 
     def _position_of(self, normalizer: Normalizer) -> int | None:
         return next((item.position for item in self.parameters if item.normalizer is normalizer), None)

@@ -16,6 +16,8 @@ from vinea._core.dtypes import DType, DTypes, as_dtype
 from vinea._shapes import Size, SymInt
 from vinea.errors import ArgumentError, DTypeError, ShapeError
 
+_ALL_AXES = {ndim: tuple(range(ndim)) for ndim in range(9)}
+
 
 @dataclass(frozen=True)
 class Operand:
@@ -30,6 +32,7 @@ class Normalizer:
     """Marks an attribute. `function` takes its value and the rank of the op's first operand."""
 
     function: Callable[[Any, int], Any]
+    uses_rank: bool = True
 
 
 class AxisError(ShapeError, IndexError):
@@ -52,7 +55,13 @@ def as_size(value: Any) -> Size:
     return as_int(value)
 
 
-def as_shape(value: Any) -> tuple[Size, ...]:
+def as_shape(value: Any, _ndim: int = 0) -> tuple[Size, ...]:
+    if type(value) is tuple:
+        for size in value:
+            if type(size) is not int:
+                break
+        else:
+            return value
     is_sequence = isinstance(value, (tuple, list)) or getattr(value, "ndim", 0) == 1
     if is_sequence or isinstance(value, Sequence) or type(value).__name__ == "TensorShape":
         return tuple([as_size(size) for size in value])
@@ -61,7 +70,7 @@ def as_shape(value: Any) -> tuple[Size, ...]:
 
 def as_axis(value: Any, ndim: int) -> int:
     """Return an axis counted from the front."""
-    axis = as_int(value)
+    axis = value if type(value) is int else as_int(value)
     if not -ndim <= axis < ndim:
         raise AxisError(f"axis {axis} is out of range for an array of rank {ndim}")
     return axis + ndim if axis < 0 else axis
@@ -70,8 +79,8 @@ def as_axis(value: Any, ndim: int) -> int:
 def as_axes(value: Any, ndim: int) -> tuple[int, ...]:
     """Return distinct axes counted from the front, in the order given. None means all of them."""
     if value is None:
-        return tuple(range(ndim))
-    if not isinstance(value, (tuple, list, range)):
+        return _ALL_AXES.get(ndim) or tuple(range(ndim))
+    if type(value) is int or not isinstance(value, (tuple, list, range)):
         return (as_axis(value, ndim),)
     axes = tuple([as_axis(axis, ndim) for axis in value])
     if len(set(axes)) != len(axes):
@@ -135,7 +144,7 @@ Axis: TypeAlias = Annotated[int, Normalizer(as_axis)]
 Axes: TypeAlias = Annotated[int | Sequence[int] | None, Normalizer(as_axes)]
 Scalar: TypeAlias = Annotated[Any, Normalizer(lambda value, _ndim: as_plain(value))]
 Length: TypeAlias = Annotated[Size, Normalizer(lambda value, _ndim: as_size(value))]
-Shape: TypeAlias = Annotated[Size | Sequence[Size], Normalizer(lambda value, _ndim: as_shape(value))]
+Shape: TypeAlias = Annotated[Size | Sequence[Size], Normalizer(as_shape, uses_rank=False)]
 DTypeLike: TypeAlias = Annotated[DType | str | Any, Normalizer(lambda value, _ndim: as_dtype(value))]
 ComputeDType: TypeAlias = Annotated[DType | str | Any, COMPUTE_DTYPE]
 Device: TypeAlias = Annotated[str, DEVICE]

@@ -24,7 +24,7 @@ Route = Callable[..., Any]
 Router = Callable[[Op, DType, Framework], Route]
 
 _REMEMBERED_SIGNATURES = 256
-_WIDE = frozenset({dtypes.int64, dtypes.uint64, dtypes.float64, dtypes.complex128})
+WIDE = frozenset({dtypes.int64, dtypes.uint64, dtypes.float64, dtypes.complex128})
 _BODIES_FORCED = ContextVar("vinea_bodies_forced", default=False)
 _ROUTER: ContextVar[Router | None] = ContextVar("vinea_router", default=None)
 
@@ -75,7 +75,7 @@ def route_through(op: Op, dtype: DType, kernels: Sequence[Kernel], backend: Fram
     """Return the route that takes the first of `kernels` that applies, or else the body."""
     anywhere = all([kernel.devices is None for kernel in kernels])
     run = (_direct_route if anywhere else _by_device)(op, dtype, kernels, backend)
-    return run if backend.always_has_float64 or dtype not in _WIDE else _switched(op, dtype, run, backend)
+    return run if backend.always_has_float64 or dtype not in WIDE else _switched(op, dtype, run, backend)
 
 
 def _switched(op: Op, dtype: DType, run: Route, backend: Framework) -> Route:
@@ -272,20 +272,28 @@ def _explaining(op: Op, kernel: Kernel, backend: Framework) -> Route:
         try:
             return function(*args)
         except Exception:
-            try:
-                infer(op, specs_of(op, args, backend))
-            except UnsupportedError:
-                pass
-            except VineaError as error:
-                raise error from None
+            raise_if_refused(op, args, backend)
             raise
 
+    # For a caller that explains failures itself, and so saves a frame.
+    run.unexplained = function  # type: ignore[attr-defined]
     return run
+
+
+def raise_if_refused(op: Op, args: Sequence[Any], backend: Backend) -> None:
+    """Raise the shape rule's error in place of a kernel's, if the rule has one."""
+    try:
+        infer(op, specs_of(op, args, backend))
+    except UnsupportedError:
+        pass
+    except VineaError as error:
+        raise error from None
 
 
 def _choosing(op: Op, dtype: DType, kernels: Sequence[Kernel], backend: Framework) -> Route:
     """Check the arguments and choose a kernel, once for each set of shapes and attributes."""
     chosen: dict[Any, Kernel | None] = {}
+    positions = [parameter.position for parameter in op.operands]
 
     def decide(args: Sequence[Any]) -> Kernel | None:
         try:
@@ -302,7 +310,14 @@ def _choosing(op: Op, dtype: DType, kernels: Sequence[Kernel], backend: Framewor
         return choose(op, kernels, specs, values=True)
 
     def remembered(args: Sequence[Any]) -> Kernel | None:
-        key = op.map_operands(lambda x: (backend.shape_of(x), backend.dtype_of(x)), args)
+        parts = list(args)
+        for position in positions:
+            x = parts[position]
+            if type(x) is tuple:
+                parts[position] = tuple([(backend.shape_of(item), backend.dtype_of(item)) for item in x])
+            elif x is not None:
+                parts[position] = backend.shape_of(x), backend.dtype_of(x)
+        key = tuple(parts)
         try:
             return chosen[key]
         except TypeError:  # A list among the attributes, or another framework's symbolic size.
@@ -315,9 +330,10 @@ def _choosing(op: Op, dtype: DType, kernels: Sequence[Kernel], backend: Framewor
         return kernel
 
     def run(*args: Any) -> Any:
-        if not op.is_primitive and bodies_forced():
-            return run_body(op, args, backend)
-        kernel = decide(args) if compiling() else remembered(args)
+        if compiling():
+            kernel = decide(args)
+        else:
+            kernel = None if not op.is_primitive and _BODIES_FORCED.get() else remembered(args)
         if kernel is None or (kernel.when_values is not None and not takes_values(op, kernel, args, backend)):
             return run_body(op, args, backend)
         if dtype in kernel.dtypes:

@@ -6,8 +6,9 @@ from typing import Annotated, Any, TypeAlias
 import vinea as vn
 from vinea._core import dtypes
 from vinea._core.backend import SymbolicBackend
-from vinea._core.dispatch import adopt, common_backend, first_array
+from vinea._core.dispatch import adopt, common_backend
 from vinea._core.nest import leaves
+from vinea._core.preparation import first_array
 from vinea._core.registry import backend_of, creation_backend
 from vinea._core.scalars import scalar_dtype
 from vinea._core.scope import Scope

@@ -9,11 +9,12 @@ import numpy as np
 
 from vinea._core import dtypes
 from vinea._core.backend import Backend, CopyError, Framework, SymbolicBackend
-from vinea._core.dispatch import creation_device, native_order
+from vinea._core.dispatch import native_order
 from vinea._core.dtypes import DType, as_dtype
 from vinea._core.entry import unconverted
 from vinea._core.nest import leaves, map_nest
 from vinea._core.parameters import ArrayT, DTypeLike, as_device
+from vinea._core.preparation import creation_device
 from vinea._core.registry import backend_of, creation_backend, get_backend
 from vinea._core.scalars import RangeError, fit_scalar, result_dtype, scalar_dtype
 from vinea._core.scope import Scope

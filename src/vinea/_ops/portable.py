@@ -8,9 +8,10 @@ from typing import Any, TypeVar, cast
 import numpy as np
 
 from vinea._core.backend import SymbolicBackend
-from vinea._core.dispatch import adopt, common_backend, first_array
+from vinea._core.dispatch import adopt, common_backend
 from vinea._core.entry import unconverted
 from vinea._core.nest import leaves, map_nest
+from vinea._core.preparation import first_array
 from vinea._core.registry import backend_of, creation_backend, get_backend
 from vinea._core.scope import Scope, compiling
 from vinea._core.tracking import unwrap_untracked

@@ -61,8 +61,10 @@ def reshape(x: ArrayT, /, shape: Shape, *, copy: bool | None = None, out: Any = 
     >>> vn.reshape(vn.arange(4), (2, -1)).tolist()
     [[0, 1], [2, 3]]
     """
-    result = reshaped(x, shape, out=out)  # type: ignore[call-arg]
-    if copy is None or out is not None:
+    if out is not None:
+        return reshaped(x, shape, out=out)  # type: ignore[call-arg]
+    result = reshaped(x, shape)
+    if copy is None:
         return result
     if copy:
         return casting.copy(result)

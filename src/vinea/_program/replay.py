@@ -8,9 +8,10 @@ from typing import Any, NamedTuple
 
 from vinea._core import dtypes
 from vinea._core.backend import NumpyArray, SymbolicBackend
-from vinea._core.dispatch import adopt, first_array
+from vinea._core.dispatch import adopt
 from vinea._core.nest import map_nest
 from vinea._core.op import Op
+from vinea._core.preparation import first_array
 from vinea._core.registry import backend_of, creation_backend
 from vinea._core.wrapper import unwrap, wrap
 from vinea._graph.graph import Constant, Graph, Value

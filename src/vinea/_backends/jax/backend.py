@@ -97,6 +97,12 @@ class JaxBackend(Framework):
         self.narrow(dtype)
         return _upload(precision.storable(np.array(value, TO_NUMPY[dtype])))
 
+    def shares_scalars(self, like: Any) -> bool:
+        return not isinstance(like, Tracer)
+
+    def is_lasting(self, scalar: Any) -> bool:
+        return not isinstance(scalar, Tracer) and not scalar.committed
+
     def from_numpy(self, array: NumpyArray, device: str | None = None, *, copy: bool | None = None) -> Any:
         return transfer.shared(array, device) if copy is False else transfer.copied(array, device)
 

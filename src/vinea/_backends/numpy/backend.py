@@ -64,6 +64,9 @@ class NumpyBackend(Framework):
     def scalar(self, value: Any, dtype: DType, like: Any) -> NumpyArray:
         return np.array(value, TO_NUMPY[dtype])
 
+    def shares_scalars(self, like: Any) -> bool:
+        return True
+
     def to_device(self, x: Any, device: str) -> Any:
         return x
 

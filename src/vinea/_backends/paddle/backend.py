@@ -11,7 +11,7 @@ from vinea._backends.common import register_checks
 from vinea._backends.control import register_control
 from vinea._backends.paddle.layer import ProgramLayer
 from vinea._backends.paddle.process import use_cores
-from vinea._backends.paddle.tensors import CPU, MOST_AXES, TO_PADDLE, compact, place_of, sizes_of
+from vinea._backends.paddle.tensors import CPU, MOST_AXES, TO_PADDLE, compact, is_readable, place_of, sizes_of
 from vinea._core import dtypes as groups
 from vinea._core.backend import CopyError, Framework, NumpyArray, Runnable
 from vinea._core.dtypes import FROM_NUMPY, TO_NUMPY, DType, as_dtype
@@ -81,6 +81,9 @@ class PaddleBackend(Framework):
 
     def scalar(self, value: Any, dtype: DType, like: Any) -> Any:
         return native.full([], value, TO_PADDLE[dtype], place_of(None) if like is None else like.place)
+
+    def shares_scalars(self, like: Any) -> bool:
+        return is_readable(like)
 
     def to_device(self, x: Any, device: str) -> Any:
         return x if self.device_of(x) == device else x.to(device)

@@ -43,7 +43,8 @@ def _broadcasting(function: Callable[[Tensor, Tensor], Tensor]) -> Callable[[Ten
     """Expand the operands first where that is quicker, as it is tenfold for an attention mask."""
 
     def run(x1: Tensor, x2: Tensor) -> Tensor:
-        if x2.shape and x1.shape != x2.shape and _broadcast_is_slow(x1, x2):
+        shape = x2.shape
+        if shape and shape != x1.shape and _broadcast_is_slow(x1, x2):
             return function(*aligned(x1, x2))
         return function(x1, x2)
 

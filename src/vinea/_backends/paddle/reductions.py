@@ -12,6 +12,7 @@ from vinea._backends.paddle.backend import kernel
 from vinea._backends.paddle.elementwise import equal
 from vinea._backends.paddle.movement import slice_axis
 from vinea._backends.paddle.tensors import (
+    SAFE_RANK,
     VIA_32_BITS,
     Tensor,
     around,
@@ -68,6 +69,9 @@ def _total(x: Tensor) -> Tensor:
 
 @kernel(reductions.sum, via=VIA_32_BITS, validates=True)
 def sum(x: Tensor, axis: tuple[int, ...], dtype: DType, keepdims: Any) -> Tensor:
+    sizes = x.shape
+    if 0 < len(axis) == len(sizes) and not keepdims and builtins.min(sizes) > 0 and math.prod(sizes) <= _LONG_SUM:
+        return native.sum(x if len(axis) <= SAFE_RANK else native.reshape(x, [-1]), [], x.dtype, False)
     return _reduce(x, axis, keepdims, 0, _total)
 
 

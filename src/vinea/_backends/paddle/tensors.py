@@ -24,6 +24,8 @@ CPU = paddle.CPUPlace()
 ANYWHERE = paddle.base.core.Place()
 # A tensor of a static graph. It has no place, and -1 for each size that is not known yet.
 _Static = paddle.pir.Value
+# Asking a tensor for its place takes a quarter of the time of a small op.
+_HAS_CPU_ONLY = not (paddle.is_compiled_with_cuda() or paddle.device.get_available_device())
 TO_PADDLE: dict[DType, Any] = {
     dtype: getattr(paddle, dtype.name)
     for dtype in DType
@@ -158,7 +160,7 @@ def stretched(x: Tensor, shape: Sequence[int]) -> Tensor:
 
 def is_readable(x: Tensor) -> bool:
     """Whether Python can read `x` at once. A GPU would have to be waited for, and a static graph has no values."""
-    return type(x) is not _Static and bool(x.place.is_cpu_place())
+    return type(x) is not _Static and bool((_HAS_CPU_ONLY or x.place.is_cpu_place()))
 
 
 def may_hold(mask: Tensor) -> bool:

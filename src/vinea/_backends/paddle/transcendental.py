@@ -51,8 +51,13 @@ kernel(transcendental.sqrt, dtypes=COMPLEX, validates=True)(native.sqrt)
 @kernel(transcendental.exp, dtypes=REAL_FLOATING, via=VIA_FLOAT32, validates=True)
 def exp(x: Tensor) -> Tensor:
     # Paddle clamps the exponent near the smallest normal result, so that exp(-inf) is not zero.
+    lowest = -math.inf
+    if is_readable(x) and 0 not in x.shape:
+        lowest = native.min(x if x.stop_gradient else x.detach(), [], False).item()
+    if lowest >= -87:
+        return native.exp(x)
     least = -87 if x.dtype == paddle.float32 else -708
-    if 0 in x.shape or (is_readable(x) and native.min(x.detach(), [], False).item() >= least):
+    if lowest >= least or 0 in x.shape:
         return native.exp(x)
     tiny = native.less_than(x, constant(least, x))
     roots = native.exp(select(tiny, native.scale(x, 0.5, 0.0, True), x))

@@ -142,6 +142,9 @@ class TensorFlowBackend(Framework):
         # By way of NumPy's scalars: TensorFlow's cache of Python's takes -0.0 for 0.0.
         return tf.constant(np.array(value, TO_NUMPY[dtype]))
 
+    def shares_scalars(self, like: Any) -> bool:
+        return bool(tf.executing_eagerly())
+
     def to_device(self, x: Any, device: str) -> Any:
         if self.device_of(x) == device:
             return x

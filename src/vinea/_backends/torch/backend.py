@@ -112,6 +112,13 @@ class TorchBackend(Framework):
             (), storable(value, native), dtype=native, device="cpu" if like is None else like.device
         )
 
+    def shares_scalars(self, like: Any) -> bool:
+        return type(like) in _PLAIN and like.is_cpu
+
+    def is_lasting(self, scalar: Any) -> bool:
+        # Autograd refuses to keep a tensor that was made in inference mode.
+        return type(scalar) is torch.Tensor and not is_followed(scalar) and not scalar.is_inference()
+
     def signature_of(self, x: Any) -> Hashable:
         return x.layout, x.dtype, x.device, x.shape
 

@@ -11,6 +11,8 @@ from types import CodeType, FunctionType
 
 from torch._C._dynamo import eval_frame
 
+from vinea._core import generated
+
 _INTERNAL = ("vinea._core.", "vinea._ops.", "vinea._backends.")
 # Where a user's graph starts: the wrapper that `portable` makes, and a lowered program's `forward`.
 _STARTS = ("vinea._ops.portable", "vinea._backends.torch.module")
@@ -20,10 +22,16 @@ def keep_calls_whole() -> None:
     """Mark Vinea's internal functions to run eagerly, with all that they call, when called eagerly."""
     skip = eval_frame._FrameAction.SKIP
     eager = eval_frame._FrameExecStrategy(skip, skip)
+
+    def mark(code: CodeType) -> None:
+        for nested in _nested(code):
+            eval_frame.set_code_exec_strategy(nested, eager)
+
+    generated.watch(mark)
     for name, module in list(sys.modules.items()):
         if name.startswith(_INTERNAL) and name not in _STARTS:
             for code in _code_in(module, name):
-                eval_frame.set_code_exec_strategy(code, eager)
+                mark(code)
 
 
 def _code_in(owner: object, module: str) -> Iterator[CodeType]:
@@ -32,7 +40,7 @@ def _code_in(owner: object, module: str) -> Iterator[CodeType]:
         if isinstance(member, FunctionType) and member.__module__ == module:
             # An op or a portable function may be compiled itself, as in `torch.compile(vn.add)`.
             if not hasattr(member, "op") and not hasattr(member, "__wrapped__"):
-                yield from _nested(member.__code__)
+                yield member.__code__
         elif isinstance(member, type) and member.__module__ in (module, "vinea") and member is not owner:
             yield from _code_in(member, module)
 

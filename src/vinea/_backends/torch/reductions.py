@@ -21,6 +21,8 @@ _VIA_ACCUMULATOR = {**VIA_SIGNED, **VIA_FLOAT32}
 
 @kernel(reductions.sum, via=_VIA_ACCUMULATOR, validates=True)
 def sum(x: Tensor, axis: tuple[int, ...], dtype: DType, keepdims: Any) -> Tensor:
+    if axis and not keepdims and len(axis) == x.ndim and x.dtype.is_floating_point:
+        return torch.sum(x)  # PyTorch takes a microsecond to read the other arguments.
     return torch.sum(x, axis, bool(keepdims), dtype=x.dtype) if axis else x.clone()
 
 

@@ -5,7 +5,8 @@ from typing import Any
 
 from vinea._core import dtypes
 from vinea._core.backend import Framework
-from vinea._core.dispatch import adopt, first_array
+from vinea._core.dispatch import adopt
+from vinea._core.preparation import first_array
 from vinea._core.registry import backend_of
 from vinea._core.spec import Spec
 from vinea._core.wrapper import wrap
