@@ -141,6 +141,16 @@ def test_attention_in_blocks(shape):
     check_on("numpy", ATTENTION, *operands, floats(*shape[:2], 1, shape[2]) > 0)
 
 
+@pytest.mark.parametrize("queries", [5, 40])
+def test_attention_hides_keys_in_either_layout(queries):
+    operands = [floats(2, 3, length, 8, seed=seed) for seed, length in enumerate((queries, 33, 33))]
+    mask = floats(queries, 33) > 0
+    mask[2] = False
+    for given in (mask, mask | True, np.broadcast_to(mask, (2, 3, queries, 33)), floats(2, 1, queries, 33)):
+        check_on("numpy", ATTENTION, *operands, given)
+    check_on("numpy", ATTENTION, *operands, is_causal=True)
+
+
 @pytest.mark.parametrize("bad", [-1, 5, 2**40])
 def test_an_id_outside_the_table_is_refused(bad, backend):
     table, ids = floats(5, 2), np.array([0, bad])

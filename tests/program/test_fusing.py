@@ -197,10 +197,11 @@ def test_a_fused_convolution_is_right_and_keeps_nan(filters, options, sides, nam
     x = normal(2, filters[0], *sides)
     program = vn.export(block, (x,), dynamic_shapes=({0: vn.Dim("batch", min=0)},))
     assert op_counts(program, "torch")["fused_convolve"] == 2
-    run = program.to("torch")
+    run, on_numpy = program.to("torch"), program.to("numpy")
     x[1].flat[0] = np.nan
     for batch in (x, x[:1], x[:0]):
         assert_close(run(batch), expected(block, batch))
+        assert_close(on_numpy(batch), expected(block, batch))
     assert run(x).is_contiguous()
 
 
@@ -217,6 +218,18 @@ def test_threads_share_a_model_and_no_model_shares_the_programs_weights():
     with ThreadPoolExecutor(4) as pool:
         for x, found in zip(inputs, pool.map(program.to("torch"), inputs), strict=True):
             assert_close(found, np.maximum(x @ first.T, 0) * (x @ second) + GAIN)
+
+
+@pytest.mark.parametrize("name", ACTIVATIONS)
+def test_numpy_finishes_a_convolution_and_overwrites_across_blocks(name):
+    filters, bias, activate = normal(7, 7, 1, 1) / 3, normal(7), ACTIVATIONS[name]
+
+    def block(x):
+        return activate(vn.nn.conv2d(x, filters, bias) + x), activate(x * 2), activate((x * 3).mT)
+
+    x = normal(1, 7, 70, 71)
+    x[0, 0, 0, 0] = np.nan
+    assert_close(vn.export(block, (x,)).to("numpy")(x), expected(block, x))
 
 
 def test_gradients_and_transforms_pass_through_fused_ops():
@@ -260,6 +273,7 @@ def test_no_memory_is_overwritten_while_it_is_needed(function):
     x = normal(8, 8)
     given = torch.tensor(x)
     assert_close(vn.export(function, (x,)).to("torch")(given), expected(function, x))
+    assert_close(vn.export(function, (x,)).to("numpy")(given.numpy()), expected(function, x))
     np.testing.assert_array_equal(given, x)
 
 

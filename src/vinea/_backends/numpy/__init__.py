@@ -10,10 +10,12 @@ from vinea._backends.numpy import (  # noqa: F401
     nn_activations,
     nn_convolution,
     nn_dense,
+    nn_fused,
     nn_normalization,
     nn_pooling,
     random,
     reductions,
+    shortcuts,
     views,
 )
 from vinea._backends.numpy.backend import BACKEND

@@ -11,6 +11,7 @@ from vinea._backends.functional import FunctionalModel
 from vinea._core.backend import Framework, NumpyArray, Runnable
 from vinea._core.dtypes import FROM_NUMPY, TO_NUMPY, DType, as_dtype
 from vinea._core.kernel import KernelTable
+from vinea._core.shortcut import ShortcutTable
 from vinea._core.spec import Spec
 
 
@@ -18,6 +19,7 @@ class NumpyBackend(Framework):
     name = "numpy"
     version = np.__version__
     kernels = KernelTable(version)
+    shortcuts: ShortcutTable = ShortcutTable()
     priority = 0
     device_kinds = ("cpu",)
     prefers_channels_last = True
@@ -80,5 +82,6 @@ class NumpyBackend(Framework):
 BACKEND = NumpyBackend()
 kernel = BACKEND.kernels.register
 kernels = BACKEND.kernels.register_each
+shortcut = BACKEND.shortcuts.register
 register_checks(BACKEND)
 register_control(BACKEND)

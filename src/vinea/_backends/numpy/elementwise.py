@@ -147,6 +147,11 @@ def lgamma(x: NumpyArray) -> NumpyArray:
     return np.where(np.isinf(x), np.abs(x), _scipy("gammaln")(x))
 
 
+@kernel(arithmetic.clip, via=VIA_FLOAT32, when=lambda x, low, high: low is not None and high is not None)
+def clip(x: NumpyArray, low: NumpyArray, high: NumpyArray) -> NumpyArray:
+    return asarray(x.clip(low, high))
+
+
 @kernel(comparison.where, validates=True)
 def where(condition: NumpyArray, x1: NumpyArray, x2: NumpyArray) -> NumpyArray:
     return np.where(condition, x1, x2)

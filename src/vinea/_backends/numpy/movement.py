@@ -65,7 +65,10 @@ def concatenate(arrays: tuple[NumpyArray, ...], axis: int) -> NumpyArray:
 @kernel(slicing.pad_constant)
 def pad_constant(x: NumpyArray, widths: tuple[tuple[int, int], ...], value: Any) -> NumpyArray:
     pairs = list(zip(x.shape, widths, strict=True))
-    result = np.full([size + before + after for size, (before, after) in pairs], value, x.dtype)
+    result = np.empty([size + before + after for size, (before, after) in pairs], x.dtype)
+    filler = np.full((), value, x.dtype)
+    for axis, (size, (before, _)) in enumerate(pairs):
+        result[_along(axis, slice(before))] = result[_along(axis, slice(before + size, None))] = filler
     result[tuple(slice(before, before + size) for size, (before, _) in pairs)] = x
     return result
 

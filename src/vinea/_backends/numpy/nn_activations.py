@@ -1,19 +1,18 @@
-"""Activations. Each works in place on its own result, in blocks that stay in the processor's cache."""
+"""Activations. Each takes one block at a time through all its steps."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
 from vinea._backends.numpy.backend import kernel
+from vinea._backends.numpy.blocks import BLOCK, FULL_PRECISION, Step, in_blocks, scratch
 from vinea._core.backend import NumpyArray
-from vinea._core.dtypes import REAL_FLOATING, float32, float64
+from vinea._core.dtypes import REAL_FLOATING, float64
 from vinea._core.kernel import VIA_FLOAT32
 from vinea._ops import special
 from vinea._ops.nn import activations, rectifiers
-
-#: How many elements are taken through all the steps of a kernel at a time.
-BLOCK = 2**15
 
 # Each of these is a polynomial p, highest power first, that stands for the odd function x * p(x**2).
 # The two long ones are minimax fits, off by under 1e-7, and grow steadily beyond the range fitted.
@@ -40,19 +39,10 @@ _ERF_ATANH = (
 _APPROXIMATE_LOGIT = (-0.044715 * math.sqrt(8 / math.pi), -math.sqrt(8 / math.pi))
 
 
-def _in_blocks(x: NumpyArray, compute: Callable[[NumpyArray, NumpyArray], object]) -> NumpyArray:
-    """Return the array that `compute(values, out)` fills block by block. It keeps the layout of `x`."""
-    result = np.empty_like(x)
-    order = sorted(range(x.ndim), key=lambda axis: -result.strides[axis])
-    values, out = x.transpose(order).reshape(-1), result.transpose(order).reshape(-1)
-    with np.errstate(all="ignore"):
-        for start in range(0, x.size, BLOCK):
-            compute(values[start : start + BLOCK], out[start : start + BLOCK])
-    return result
-
-
-def _odd_polynomial(x: NumpyArray, coefficients: Sequence[float], out: NumpyArray) -> NumpyArray:
-    squares = x * x
+def _odd_polynomial(
+    x: NumpyArray, coefficients: Sequence[Any], squares: NumpyArray, out: NumpyArray
+) -> NumpyArray:
+    np.square(x, out=squares)
     np.multiply(squares, coefficients[0], out=out)
     for coefficient in coefficients[1:-1]:
         out += coefficient
@@ -62,35 +52,57 @@ def _odd_polynomial(x: NumpyArray, coefficients: Sequence[float], out: NumpyArra
     return out
 
 
-def _over_one_plus_exp(numerator: NumpyArray | int, out: NumpyArray) -> None:
-    np.exp(out, out=out)
-    out += 1
-    np.divide(numerator, out, out=out)
+def step_of(name: str, size: int, dtype: np.dtype[Any]) -> Step:
+    """Return the step that applies an activation to blocks of up to `size` elements."""
+    if name == "relu":
+        # `maximum` is vectorised for two arrays, and four times slower beside a scalar.
+        zeros = np.zeros(size, dtype)
+        return lambda values, out: np.maximum(values, zeros[: out.size], out=out)
+    first, second = scratch(size, dtype), scratch(size, dtype)
+    terms = {"gelu": _NORMAL_LOGIT, "gelu_tanh": _APPROXIMATE_LOGIT, "erf": _ERF_ATANH}.get(name, ())
+    # NumPy would convert a Python float again for each block.
+    coefficients = [np.array(term, dtype) for term in terms]
+
+    def step(values: NumpyArray, out: NumpyArray) -> None:
+        inner = first[: out.size]
+        if coefficients:
+            _odd_polynomial(values, coefficients, second[: out.size], inner)
+        else:
+            np.negative(values, out=inner)
+        if name == "erf":
+            np.tanh(inner, out=out)
+            return
+        np.exp(inner, out=inner)
+        inner += 1
+        np.divide(1 if name == "sigmoid" else values, inner, out=out)
+
+    return step
 
 
-@kernel(rectifiers.relu, dtypes=frozenset({float32, float64}))
+def activated(x: NumpyArray, name: str, *, overwrite: bool = False) -> NumpyArray:
+    return in_blocks(x, step_of(name, min(x.size, BLOCK), x.dtype), overwrite)
+
+
+@kernel(rectifiers.relu, dtypes=FULL_PRECISION)
 def relu(x: NumpyArray) -> NumpyArray:
-    # `maximum` is vectorised for two arrays, and four times slower beside a scalar.
-    zeros = np.zeros(min(x.size, BLOCK), x.dtype)
-    return _in_blocks(x, lambda values, out: np.maximum(values, zeros[: out.size], out=out))
+    return np.asarray(np.maximum(x, np.zeros(x.shape, x.dtype))) if x.size < BLOCK else activated(x, "relu")
 
 
 @kernel(activations.sigmoid, via=VIA_FLOAT32)
 def sigmoid(x: NumpyArray) -> NumpyArray:
-    return _in_blocks(x, lambda values, out: _over_one_plus_exp(1, np.negative(values, out=out)))
+    return activated(x, "sigmoid")
 
 
 @kernel(activations.silu, via=VIA_FLOAT32)
 def silu(x: NumpyArray) -> NumpyArray:
-    return _in_blocks(x, lambda values, out: _over_one_plus_exp(values, np.negative(values, out=out)))
+    return activated(x, "silu")
 
 
 @kernel(activations.gelu, dtypes=REAL_FLOATING - {float64}, via=VIA_FLOAT32)
 def gelu(x: NumpyArray, approximate: str) -> NumpyArray:
-    logit = _APPROXIMATE_LOGIT if approximate == "tanh" else _NORMAL_LOGIT
-    return _in_blocks(x, lambda values, out: _over_one_plus_exp(values, _odd_polynomial(values, logit, out)))
+    return activated(x, "gelu_tanh" if approximate == "tanh" else "gelu")
 
 
 @kernel(special.erf, dtypes=REAL_FLOATING - {float64}, via=VIA_FLOAT32, validates=True)
 def erf(x: NumpyArray) -> NumpyArray:
-    return _in_blocks(x, lambda values, out: np.tanh(_odd_polynomial(values, _ERF_ATANH, out), out=out))
+    return activated(x, "erf")

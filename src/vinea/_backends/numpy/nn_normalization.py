@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from vinea._backends.numpy.backend import kernel
-from vinea._backends.numpy.nn_activations import BLOCK
+from vinea._backends.numpy.blocks import BLOCK
 from vinea._core.backend import NumpyArray
 from vinea._core.dtypes import DType
 from vinea._core.kernel import VIA_FLOAT32
@@ -14,10 +14,12 @@ from vinea._ops.nn import attention, normalization, softmax
 
 # BLAS adds short rows several times faster than NumPy's pairwise sum, but drifts on long ones.
 _SHORT_ROW = 4096
+# From this many queries, attention lays its scores out with the queries innermost.
+_MANY_QUERIES = 32
 
 
 def _row_sums(rows: NumpyArray) -> NumpyArray:
-    """Add along the last axis of a contiguous array, and keep it."""
+    """Add along the last axis of a dense array, and keep it."""
     if rows.shape[-1] > _SHORT_ROW:
         return np.add.reduce(rows, -1, keepdims=True)
     return rows @ np.ones((rows.shape[-1], 1), rows.dtype)
@@ -86,13 +88,15 @@ def scaled_dot_product_attention(
 ) -> NumpyArray:
     (batch, heads, queries, features), keys = query.shape, key.shape[2]
     scale = 1 / math.sqrt(features) if scale is None else scale
+    # NumPy then finds the peaks three times as fast, and BLAS needs no transposed operand. But only along
+    # the innermost axis does NumPy add a long row pairwise.
+    by_query = queries >= _MANY_QUERIES and keys <= _SHORT_ROW
+    if mask is not None and mask.dtype == np.bool_:
+        mask = None if mask.all() else np.where(mask, np.zeros((), query.dtype), -np.inf)
     if mask is not None:
-        zero = np.zeros((), query.dtype)
-        mask = (
-            np.where(mask, zero, -np.inf) if mask.dtype == np.bool_ else mask.astype(zero.dtype, copy=False)
-        )
+        mask = _laid_out(np.atleast_2d(mask).astype(query.dtype, copy=False), by_query)
         mask = np.broadcast_to(mask, (batch, heads, queries, keys))
-    future = ~np.tri(queries, keys, dtype=np.bool_) if is_causal else None
+    future = _laid_out(~np.tri(queries, keys, dtype=np.bool_), by_query) if is_causal else None
     # Heads innermost, since the usual next step joins them and then needs no copy.
     result = np.empty((batch, queries, heads, value.shape[3]), query.dtype).swapaxes(1, 2)
     heads_at_once = max(1, 4 * BLOCK // (queries * keys))
@@ -101,13 +105,25 @@ def scaled_dot_product_attention(
         for sample in range(0, batch, samples_at_once):
             for head in range(0, heads, heads_at_once):
                 part = slice(sample, sample + samples_at_once), slice(head, head + heads_at_once)
-                scores = np.matmul(query[part] * scale, key[part].swapaxes(-1, -2), order="C")
+                if by_query:
+                    columns = np.multiply(query[part].swapaxes(-1, -2), scale, order="C")
+                    scores = np.matmul(key[part], columns, order="C").swapaxes(-1, -2)
+                else:
+                    scores = np.matmul(query[part] * scale, key[part].swapaxes(-1, -2), order="C")
                 if mask is not None:
                     scores += mask[part]
                 if future is not None:
                     np.copyto(scores, -np.inf, where=future)
                 _attend(scores, value[part], result[part])
     return result
+
+
+def _laid_out(mask: NumpyArray, by_query: bool) -> NumpyArray:
+    if not by_query:
+        return mask
+    # An axis that is only broadcast is not copied out.
+    own = mask[tuple([slice(None) if stride else slice(1) for stride in mask.strides])]
+    return np.ascontiguousarray(own.swapaxes(-1, -2)).swapaxes(-1, -2)
 
 
 def _attend(scores: NumpyArray, values: NumpyArray, out: NumpyArray) -> None:

@@ -14,14 +14,25 @@ from vinea._ops import products, reductions, searching, sorting
 # NumPy adds pairwise only along a contiguous axis. Along another, a float32 total of more terms than
 # this drifts further than the other backends' do.
 _LONG_SUM = 256
+_RUN = 16
 _WIDER = {np.dtype(np.float32): np.float64, np.dtype(np.complex64): np.complex128}
 
 
 @kernel(reductions.sum, via=VIA_FLOAT32, validates=True)
 def sum(x: NumpyArray, axis: tuple[int, ...], dtype: DType, keepdims: Any) -> NumpyArray:
     if x.size > _LONG_SUM and x.dtype in _WIDER and not _adds_pairwise(x, axis):
+        if len(axis) == 1 and x.flags.c_contiguous:
+            x = _partial_sums(x, axis[0])
         return np.asarray(np.add.reduce(x, axis, _WIDER[x.dtype], keepdims=keepdims), x.dtype)
     return np.asarray(np.add.reduce(x, axis, x.dtype, keepdims=keepdims))
+
+
+def _partial_sums(x: NumpyArray, axis: int) -> NumpyArray:
+    """Add short runs in the array's own dtype, since converting every term takes three times as long."""
+    count = x.shape[axis] // _RUN
+    runs, rest = np.split(x, [count * _RUN], axis)
+    sums = np.add.reduce(runs.reshape(*x.shape[:axis], _RUN, count, *x.shape[axis + 1 :]), axis)
+    return np.concatenate([sums, rest], axis)
 
 
 def _adds_pairwise(x: NumpyArray, axis: tuple[int, ...]) -> bool:

@@ -70,8 +70,9 @@ def _total(x: Tensor) -> Tensor:
 @kernel(reductions.sum, via=VIA_32_BITS, validates=True)
 def sum(x: Tensor, axis: tuple[int, ...], dtype: DType, keepdims: Any) -> Tensor:
     sizes = x.shape
-    if 0 < len(axis) == len(sizes) and not keepdims and builtins.min(sizes) > 0 and math.prod(sizes) <= _LONG_SUM:
-        return native.sum(x if len(axis) <= SAFE_RANK else native.reshape(x, [-1]), [], x.dtype, False)
+    is_whole = 0 < len(axis) == len(sizes) <= SAFE_RANK and not keepdims
+    if is_whole and builtins.min(sizes) > 0 and math.prod(sizes) <= LONG_SUM:
+        return native.sum(x, [], x.dtype, False)
     return _reduce(x, axis, keepdims, 0, _total)
 
 

@@ -160,7 +160,7 @@ def stretched(x: Tensor, shape: Sequence[int]) -> Tensor:
 
 def is_readable(x: Tensor) -> bool:
     """Whether Python can read `x` at once. A GPU would have to be waited for, and a static graph has no values."""
-    return type(x) is not _Static and bool((_HAS_CPU_ONLY or x.place.is_cpu_place()))
+    return type(x) is not _Static and bool(_HAS_CPU_ONLY or x.place.is_cpu_place())
 
 
 def may_hold(mask: Tensor) -> bool:

@@ -119,6 +119,8 @@ def arg_extreme(x: Tensor, axis: int, largest: bool) -> Tensor:
         found = (tf.argmax if largest else tf.argmin)(block, place)
         if not block.dtype.is_floating:
             return found
+        if tf.executing_eagerly() and math.isfinite(tf.reduce_sum(block)):
+            return found
         # TensorFlow starts from the furthest finite number, and so cannot tell it from an infinity.
         beats = tf.greater if largest else tf.less
         furthest = constant(block.dtype.min if largest else block.dtype.max, block)

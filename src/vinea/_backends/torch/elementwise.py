@@ -5,7 +5,15 @@ from typing import Any
 import torch
 
 from vinea._backends.torch.backend import kernel, kernels
-from vinea._backends.torch.tensors import COMPUTED, TO_TORCH, VIA_SIGNED, VIA_WIDER, WIDE_UNSIGNED, Tensor
+from vinea._backends.torch.tensors import (
+    COMPUTED,
+    TO_TORCH,
+    VIA_SIGNED,
+    VIA_WIDER,
+    WIDE_UNSIGNED,
+    Tensor,
+    is_followed,
+)
 from vinea._core.dtypes import ALL, COMPLEX, FLOATING, ORDERED, REAL_FLOATING, DType
 from vinea._core.kernel import VIA_FLOAT32
 from vinea._ops import (
@@ -18,6 +26,8 @@ from vinea._ops import (
     special,
     transcendental,
 )
+
+_LARGE = 2**14
 
 _EVERY_DTYPE: dict[Any, Any] = {
     arithmetic.divide: torch.div,
@@ -104,10 +114,23 @@ kernels(_BY_PARTS, dtypes=ALL - COMPLEX, via=VIA_SIGNED, validates=True)
 kernels(_BY_VALUE, dtypes=COMPUTED, via=VIA_WIDER, validates=True)
 kernels(_COMPOSITES, dtypes=COMPUTED, validates=True)
 kernels({transcendental.sinh: torch.sinh, transcendental.cosh: torch.cosh}, dtypes=COMPLEX, validates=True)
-kernel(arithmetic.pow, dtypes=COMPUTED - COMPLEX, via=VIA_WIDER, validates=True)(torch.pow)
 kernel(arithmetic.abs, dtypes=COMPUTED, validates=True)(torch.abs)
 kernel(arithmetic.abs, dtypes=WIDE_UNSIGNED, validates=True)(torch.clone)
 kernel(arithmetic.square, dtypes=FLOATING, validates=True)(torch.square)
+
+
+def _is_number(operand: Tensor, x: Tensor) -> bool:
+    """Whether to pass `operand` beside `x` as a Python number, for which PyTorch has quicker loops."""
+    if operand.ndim or torch.compiler.is_dynamo_compiling():
+        return False
+    count = x.numel()
+    return type(count) is int and count >= _LARGE and operand.is_cpu and not is_followed(operand)
+
+
+@kernel(arithmetic.pow, dtypes=COMPUTED - COMPLEX, via=VIA_WIDER, validates=True)
+def power(x1: Tensor, x2: Tensor) -> Tensor:
+    # Its loops for other numbers differ at zeros and infinities, or round twice.
+    return torch.pow(x1, 2 if _is_number(x2, x1) and x2.item() == 2 else x2)
 
 
 # PyTorch multiplies the second operand by a complex 1 or -1, so one infinite part makes the other NaN.
@@ -183,7 +206,13 @@ def conj(x: Tensor) -> Tensor:
 
 @kernel(arithmetic.clip, dtypes=ORDERED & COMPUTED, validates=True)
 def clip(x: Tensor, low: Tensor | None, high: Tensor | None) -> Tensor:
-    return x.clone() if low is None and high is None else torch.clamp(x, low, high)
+    bounds = [bound for bound in (low, high) if bound is not None]
+    if not bounds:
+        return x.clone()
+    # The two forms may have different gradients where a bound is met or the bounds cross.
+    if all([_is_number(bound, x) and not bound.isnan() for bound in bounds]) and not is_followed(x):
+        low, high = [None if bound is None else bound.item() for bound in (low, high)]
+    return torch.clamp(x, low, high)
 
 
 @kernel(casting.convert)
