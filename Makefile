@@ -61,8 +61,12 @@ test-gpu: $(READY)
 bench: $(READY)
 	$(BIN)/pip install --quiet --requirement requirements-bench.txt
 	$(BIN)/python benchmarks/models.py --plot docs/performance.svg $(ARGS)
+	$(BIN)/python benchmarks/calls.py
+	$(BIN)/python benchmarks/large_arrays.py
+	$(BIN)/python benchmarks/startup.py
 	$(BIN)/python benchmarks/export.py
 	$(BIN)/python benchmarks/memory.py
+	$(BIN)/python benchmarks/inference_memory.py
 	$(BIN)/python benchmarks/training.py
 
 clean:
