@@ -45,6 +45,7 @@ class JaxBackend(Framework):
     always_has_float64 = False
     compiles = True
     prefers_channels_last = True
+    prefers_merged_products = True
 
     def owns(self, x: object) -> bool:
         return isinstance(x, (Tracer, jax.Array))

@@ -55,7 +55,7 @@ def rms_norm(x: jax.Array, shape: tuple[int, ...], weight: Any, eps: float | Non
     return _normalized(x, len(shape), False, weight, None, eps)
 
 
-@kernel(attention.scaled_dot_product_attention, when=attention.has_plain_heads)
+@kernel(attention.scaled_dot_product_attention, when=attention.has_grouped_heads)
 @fused("dropout_p", "is_causal", "scale", "enable_gqa")
 def scaled_dot_product_attention(
     query: jax.Array,
@@ -68,7 +68,7 @@ def scaled_dot_product_attention(
     enable_gqa: bool,
 ) -> jax.Array:
     scale = 1 / math.sqrt(query.shape[-1]) if scale is None else scale
-    scores = matmul(widened(query) * scale, widened(key).mT)
+    scores = _by_groups(widened(query) * scale, widened(key).mT)
     if mask is not None:
         bias = jnp.where(mask, 0, -jnp.inf) if mask.dtype == jnp.bool_ else mask
         scores = scores + lax.broadcast_to_rank(bias.astype(scores.dtype), 4)
@@ -78,4 +78,11 @@ def scaled_dot_product_attention(
     hidden = peaks == -jnp.inf
     weights = jnp.exp(scores - jnp.where(hidden, 0, peaks))
     totals = jnp.where(hidden, 1, weights.sum(-1, keepdims=True))
-    return jnp.astype(matmul(weights, widened(value)) / totals, query.dtype)
+    return jnp.astype(_by_groups(weights, widened(value)) / totals, query.dtype)
+
+
+def _by_groups(x: jax.Array, shared: jax.Array) -> jax.Array:
+    """Multiply each head of `x` by the head of `shared` that its group uses, without repeating that."""
+    (count, heads, rows, columns), groups = x.shape, shared.shape[1]
+    product: jax.Array = matmul(x.reshape(count, groups, heads // groups * rows, columns), shared)
+    return product.reshape(count, heads, rows, shared.shape[3])

@@ -11,11 +11,21 @@ from vinea._backends.common import register_checks
 from vinea._backends.control import register_control
 from vinea._backends.paddle.layer import ProgramLayer
 from vinea._backends.paddle.process import use_cores
-from vinea._backends.paddle.tensors import CPU, MOST_AXES, TO_PADDLE, compact, is_readable, place_of, sizes_of
+from vinea._backends.paddle.tensors import (
+    CPU,
+    MOST_AXES,
+    TO_PADDLE,
+    compact,
+    is_cpu_inference,
+    is_readable,
+    place_of,
+    sizes_of,
+)
 from vinea._core import dtypes as groups
 from vinea._core.backend import CopyError, Framework, NumpyArray, Runnable
 from vinea._core.dtypes import FROM_NUMPY, TO_NUMPY, DType, as_dtype
 from vinea._core.kernel import KernelTable
+from vinea._core.shortcut import ShortcutTable
 from vinea._core.spec import Spec
 from vinea.errors import DTypeError
 
@@ -30,6 +40,9 @@ class PaddleBackend(Framework):
     has_gradients = True
     dtypes = frozenset(TO_PADDLE)
     most_axes = MOST_AXES
+    row_major = staticmethod(compact)
+    shortcuts: ShortcutTable = ShortcutTable()
+    prefers_channels_last = not paddle.is_compiled_with_cuda()
 
     def owns(self, x: object) -> bool:
         return isinstance(x, paddle.Tensor)
@@ -99,6 +112,9 @@ class PaddleBackend(Framework):
     def is_tracked(self, x: Any) -> bool:
         return not x.stop_gradient and bool(paddle.is_grad_enabled())
 
+    def allows_shortcuts(self, arrays: Sequence[Any]) -> bool:
+        return bool(arrays) and is_cpu_inference(*arrays)
+
     def gradients(self, function: Callable[..., Any], arrays: Sequence[Any]) -> Sequence[Any]:
         leaves = [x.detach() for x in arrays]
         for leaf in leaves:
@@ -116,5 +132,6 @@ class PaddleBackend(Framework):
 BACKEND = PaddleBackend()
 kernel = BACKEND.kernels.register
 kernels = BACKEND.kernels.register_each
+shortcut = BACKEND.shortcuts.register
 register_checks(BACKEND)
 register_control(BACKEND)

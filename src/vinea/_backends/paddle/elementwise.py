@@ -70,9 +70,10 @@ def _keeping_nan(function: Callable[[Tensor, Tensor], Tensor]) -> Callable[[Tens
 
 _rint = getattr(native, "rint", _round_to_even)
 maximum, minimum = [_keeping_nan(pick) if IS_3_0 else pick for pick in (native.maximum, native.minimum)]
+multiply = _broadcasting(native.multiply)
 
 kernel(arithmetic.add, via=VIA_FLOAT32, validates=True)(_broadcasting(native.add))
-kernel(arithmetic.multiply, via=VIA_32_BITS_OR_BOOL, validates=True)(_broadcasting(native.multiply))
+kernel(arithmetic.multiply, via=VIA_32_BITS_OR_BOOL, validates=True)(multiply)
 kernel(arithmetic.subtract, via=VIA_32_BITS, validates=True)(_broadcasting(native.subtract))
 kernel(arithmetic.divide, dtypes=REAL_FLOATING, via=VIA_FLOAT32, validates=True)(_broadcasting(native.divide))
 kernels({arithmetic.abs: native.abs}, via=VIA_32_BITS, validates=True)

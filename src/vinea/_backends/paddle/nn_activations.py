@@ -5,7 +5,7 @@ import math
 from paddle import _C_ops as native
 
 from vinea._backends.paddle.backend import kernel, kernels
-from vinea._backends.paddle.tensors import Tensor, may_hold, select
+from vinea._backends.paddle.tensors import Tensor, is_cpu_inference, may_hold, select
 from vinea._core.dtypes import REAL_FLOATING, float64
 from vinea._core.kernel import VIA_FLOAT32
 from vinea._ops.nn import activations, rectifiers
@@ -30,7 +30,9 @@ def may_have_nan(x: Tensor) -> bool:
 
 @kernel(rectifiers.relu, dtypes=REAL_FLOATING, via=VIA_FLOAT32)
 def relu(x: Tensor) -> Tensor:
-    # Paddle's turns NaN into 0.
+    # Paddle's turns NaN into 0. Its clip does not, but has no gradient at infinity.
+    if is_cpu_inference(x):
+        return native.clip(x, 0.0, math.inf)
     return select(native.isnan(x), x, native.relu(x)) if may_have_nan(x) else native.relu(x)
 
 
@@ -42,5 +44,7 @@ def relu(x: Tensor) -> Tensor:
 )
 def gelu(x: Tensor, approximate: str) -> Tensor:
     # These four steps take half the time of Paddle's one.
-    odd = native.erf(native.scale(x, math.sqrt(0.5), 0.0, True))
-    return native.multiply(x, native.scale(odd, 0.5, 0.5, True))
+    scaled = native.scale(x, math.sqrt(0.5), 0.0, True)
+    if is_cpu_inference(x):
+        return native.multiply_(native.scale_(native.erf_(scaled), 0.5, 0.5, True), x)
+    return native.multiply(x, native.scale(native.erf(scaled), 0.5, 0.5, True))

@@ -6,6 +6,7 @@ import paddle
 from paddle.nn import functional
 
 from vinea._backends.paddle.backend import kernel
+from vinea._backends.paddle.movement import permute_dims
 from vinea._core.dtypes import REAL_FLOATING
 from vinea._core.kernel import VIA_FLOAT32
 from vinea._ops.nn import convolution, transposed_convolution
@@ -27,7 +28,8 @@ def convolve(
     channels_last: bool,
 ) -> paddle.Tensor:
     if channels_last:
-        x, weight = paddle.moveaxis(x, -1, 1), paddle.moveaxis(weight, [-1, -2], [0, 1])
+        last = x.ndim - 1
+        x, weight = to_channels_first(x), permute_dims(weight, (last, last - 1, *range(last - 1)))
     widths = [width for pair in padding for width in pair]
     if len(stride) == 1:
         options = [1, *stride], [0, 0, *widths], [1, *dilation]
@@ -35,7 +37,15 @@ def convolve(
     else:
         conv = functional.conv2d if len(stride) == 2 else functional.conv3d
         result = conv(x, weight, bias, list(stride), widths, list(dilation), groups)
-    return paddle.moveaxis(result, 1, -1) if channels_last else result
+    return to_channels_last(result) if channels_last else result
+
+
+def to_channels_first(x: paddle.Tensor) -> paddle.Tensor:
+    return permute_dims(x, (0, x.ndim - 1, *range(1, x.ndim - 1)))
+
+
+def to_channels_last(x: paddle.Tensor) -> paddle.Tensor:
+    return permute_dims(x, (0, *range(2, x.ndim), 1))
 
 
 def _transposes(

@@ -1,24 +1,21 @@
-"""Layer normalisation and attention."""
+"""The norms over the last axes."""
 
 import math
 from typing import Any
 
-import paddle
 from paddle import _C_ops as native
 
 from vinea._backends.paddle.backend import kernel
-from vinea._backends.paddle.nn_activations import may_have_nan
-from vinea._backends.paddle.tensors import Tensor, compact, constant, may_hold, select, shaped, stretched
+from vinea._backends.paddle.elementwise import multiply
+from vinea._backends.paddle.tensors import Tensor, compact, constant, shaped
 from vinea._core.dtypes import REAL_FLOATING, float64
 from vinea._core.kernel import VIA_FLOAT32
 from vinea._core.spec import Spec
-from vinea._ops.nn import attention, normalization
+from vinea._ops.nn import normalization
 from vinea._shapes import proved
 
 # Paddle passes attributes in single precision.
 _SINGLE = REAL_FLOATING - {float64}
-# Paddle's softmax gives a hidden key a weight of up to exp(-64), which is just below this.
-_LEAST_WEIGHT = 2e-28
 
 
 def _suits_layer_norm(x: Spec, shape: Any, weight: Any, bias: Any, eps: float) -> bool:
@@ -37,47 +34,16 @@ def layer_norm(x: Tensor, shape: tuple[int, ...], weight: Any, bias: Any, eps: f
     return shaped(rows if bias is None else native.add(rows, bias), x.shape)
 
 
-@kernel(
-    attention.scaled_dot_product_attention, dtypes=_SINGLE, via=VIA_FLOAT32, when=attention.has_plain_heads
-)
-def scaled_dot_product_attention(
-    query: Tensor,
-    key: Tensor,
-    value: Tensor,
-    mask: Any,
-    dropout_p: float,
-    is_causal: bool,
-    scale: float | None,
-    enable_gqa: bool,
-) -> Tensor:
-    scale = 1 / math.sqrt(query.shape[3]) if scale is None else scale
-    scores = native.matmul(native.scale(query, scale, 0.0, True), key, False, True)
-    zero, never = constant(0, query), constant(-math.inf, query)
-    bias = None
-    if mask is not None:
-        bias = select(mask, zero, never) if mask.dtype == paddle.bool else native.cast(mask, query.dtype)
-    if is_causal:
-        future = native.triu(constant(-math.inf, query, scores.shape[2:]), 1)
-        bias = future if bias is None else native.add(bias, future)
-    if bias is not None:
-        # Stretching first is several times faster than letting `add` broadcast.
-        scores = native.add(scores, stretched(bias, scores.shape))
-    return native.matmul(_weights(scores), value, False, False)
+def _suits_rms_norm(x: Spec, shape: Any, weight: Any, eps: float | None) -> bool:
+    return proved(x.size > 0) and len(shape) == 1
 
 
-def _weights(scores: Tensor) -> Tensor:
-    """Return the softmax of each row, with exact zeros for hidden keys and for rows that are all hidden."""
-    infinity = constant(math.inf, scores)
-    if not may_hold(native.bitwise_not(native.less_than(native.sum(scores, [], None, False), infinity))):
-        weights = native.softmax(scores, -1)
-        if not may_have_nan(weights):
-            return native.relu(native.scale(weights, 1.0, -_LEAST_WEIGHT, True))
-    zero = constant(0, scores)
-    hidden = native.all(native.less_equal(scores, constant(-math.inf, scores)), [3], True)
-    weights = native.softmax(select(hidden, zero, scores), -1)
-    negligible = native.less_than(weights, constant(_LEAST_WEIGHT, scores))
-    # Paddle's softmax may skip a NaN in a long row.
-    sound = native.all(native.less_than(scores, infinity), [3], True)
-    return select(
-        sound, select(native.bitwise_or(negligible, hidden), zero, weights), constant(math.nan, scores)
+@kernel(normalization.rms_norm, dtypes=_SINGLE, via=VIA_FLOAT32, when=_suits_rms_norm)
+def rms_norm(x: Tensor, shape: tuple[int, ...], weight: Any, eps: float | None) -> Tensor:
+    rows = shaped(x, [-1, *shape])
+    # A product adds in several lanes, which is quicker and drifts less than Paddle's sum.
+    totals = native.matmul(native.square(rows), constant(1, x, [*shape, 1]), False, False)
+    rows = multiply(
+        rows, native.rsqrt(native.scale(totals, 1 / shape[0], 2.0**-23 if eps is None else eps, True))
     )
+    return shaped(rows if weight is None else multiply(rows, weight), x.shape)

@@ -8,7 +8,7 @@ import paddle
 from paddle.nn import functional
 
 from vinea._backends.paddle.backend import kernel
-from vinea._backends.paddle.nn_convolution import Ints, Pairs
+from vinea._backends.paddle.nn_convolution import Ints, Pairs, to_channels_first, to_channels_last
 from vinea._backends.paddle.tensors import constant, select
 from vinea._core.dtypes import float32
 from vinea._core.kernel import VIA_FLOAT32
@@ -59,7 +59,7 @@ def _pool(
     **options: bool,
 ) -> paddle.Tensor:
     """Run the first of `pools` in one or two dimensions, and the second in three."""
-    x = paddle.moveaxis(x, -1, 1) if channels_last else x
+    x = to_channels_first(x) if channels_last else x
     shared = [before for before, _ in padding]
     if any(before != after for before, after in padding):
         x = functional.pad(x, [0, 0, 0, 0, *[width for pair in padding for width in pair]], value=fill)
@@ -68,4 +68,4 @@ def _pool(
         result = pools[0](x.unsqueeze(2), [1, *size], [1, *stride], [0, *shared], **options).squeeze(2)
     else:
         result = pools[len(size) - 2](x, list(size), list(stride), shared, **options)
-    return paddle.moveaxis(result, 1, -1) if channels_last else result
+    return to_channels_last(result) if channels_last else result

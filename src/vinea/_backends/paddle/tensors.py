@@ -110,6 +110,19 @@ def resized(x: Tensor, axis: int, *sizes: int) -> list[int]:
     return shape
 
 
+def blocks(x: Tensor, step: int) -> list[Tensor]:
+    """Return views of `step` items of the first axis each, and then of the rest."""
+    count = x.shape[0]
+    if step >= count:
+        return [x]
+    return [native.slice(x, [0], [at], [min(at + step, count)], [1], []) for at in range(0, count, step)]
+
+
+def joined(parts: list[Tensor]) -> Tensor:
+    """Join what was made from `blocks`."""
+    return parts[0] if len(parts) == 1 else native.concat(parts, 0)
+
+
 def select(condition: Tensor, x1: Tensor, x2: Tensor) -> Tensor:
     """`where` with broadcasting, which Paddle's operator lacks."""
     if not condition.shape == x1.shape == x2.shape:
@@ -161,6 +174,12 @@ def stretched(x: Tensor, shape: Sequence[int]) -> Tensor:
 def is_readable(x: Tensor) -> bool:
     """Whether Python can read `x` at once. A GPU would have to be waited for, and a static graph has no values."""
     return type(x) is not _Static and bool(_HAS_CPU_ONLY or x.place.is_cpu_place())
+
+
+def is_cpu_inference(x: Tensor, *others: Tensor | None) -> bool:
+    """Whether `x` is on the CPU and no gradient will be asked for, so that a kernel may take its quick way."""
+    fixed = x.stop_gradient and all([other is None or other.stop_gradient for other in others])
+    return (fixed or not paddle.is_grad_enabled()) and is_readable(x)
 
 
 def may_hold(mask: Tensor) -> bool:

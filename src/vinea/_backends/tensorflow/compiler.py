@@ -7,6 +7,8 @@ from typing import Any
 import tensorflow as tf
 from tensorflow.python.eager import record
 
+from vinea._backends.tensorflow.costs import convolutions_are_minor
+
 _REMEMBERED_GRAPHS = 64
 # How XLA says that it has no kernel for an op, a dtype or an attribute.
 _XLA_REFUSALS = (tf.errors.InvalidArgumentError, tf.errors.UnimplementedError, tf.errors.NotFoundError)
@@ -18,7 +20,8 @@ class CompiledFunction:
     def __init__(self, function: Callable[..., Any], static: int, hints: frozenset[str]) -> None:
         self._function = function
         self._static = static
-        self._convolves = "convolve" in hints
+        # With convolutions, the graph for the first sizes tells.
+        self._suits_xla_on_cpu: bool | None = None if "convolve" in hints else True
         self._has_control = not hints.isdisjoint(("cond", "scan", "while_loop"))
         self._xla_refused = False
         # Threads that miss at once each trace a graph, and one is kept.
@@ -30,7 +33,7 @@ class CompiledFunction:
         # With hundreds of weights, the public `shape` and `ConcreteFunction.__call__` take milliseconds.
         shapes = tuple([x._shape_tuple() for x in tensors])
         dtypes = tuple([x.dtype._type_enum for x in tensors])
-        if self._wants_xla(tensors, shapes):
+        if self._wants_xla(tensors, sizes, shapes, dtypes):
             try:
                 return _call(self._graph(sizes, shapes, dtypes, True, tf.executing_eagerly()), tensors)
             except _XLA_REFUSALS:
@@ -40,7 +43,9 @@ class CompiledFunction:
                 return results
         return _call(self._graph(sizes, shapes, dtypes, False, tf.executing_eagerly()), tensors)
 
-    def _wants_xla(self, tensors: Sequence[Any], shapes: Sequence[Any]) -> bool:
+    def _wants_xla(
+        self, tensors: Sequence[Any], sizes: tuple[int, ...], shapes: tuple[Any, ...], dtypes: tuple[int, ...]
+    ) -> bool:
         if self._xla_refused:
             return False
         # What a branch or a loop keeps for its gradient cannot leave XLA, and a graph may yet be asked for one.
@@ -48,8 +53,12 @@ class CompiledFunction:
             return False
         if not tf.executing_eagerly() and any([shape is None or None in shape for shape in shapes]):
             return False
-        # On a CPU, TensorFlow's own convolutions are faster than XLA's.
-        return not self._convolves or (bool(tensors) and "GPU" in tensors[0].device)
+        if self._suits_xla_on_cpu or (tensors and "GPU" in tensors[0].device):
+            return True
+        if self._suits_xla_on_cpu is None:
+            plain = self._graph(sizes, shapes, dtypes, False, tf.executing_eagerly())
+            self._suits_xla_on_cpu = convolutions_are_minor(plain.graph)
+        return self._suits_xla_on_cpu
 
     def _trace(
         self, sizes: tuple[int, ...], shapes: tuple[Any, ...], dtypes: tuple[int, ...], xla: bool, eager: bool

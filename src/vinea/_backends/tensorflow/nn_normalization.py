@@ -9,7 +9,7 @@ from typing import Any
 import tensorflow as tf
 
 from vinea._backends.tensorflow.backend import kernel
-from vinea._backends.tensorflow.helpers import SAFE_RANK, Tensor, cast, constant, rank, sizes
+from vinea._backends.tensorflow.helpers import SAFE_RANK, Tensor, cast, constant, rank, reshape, sizes
 from vinea._core.dtypes import DType
 from vinea._core.kernel import VIA_FLOAT32
 from vinea._core.spec import Spec
@@ -59,7 +59,7 @@ def rms_norm(x: Tensor, shape: tuple[int, ...], weight: Any, eps: float | None) 
     return _normalized(x, len(shape), False, weight, None, eps)
 
 
-@kernel(attention.scaled_dot_product_attention, via=VIA_FLOAT32, when=attention.has_plain_heads)
+@kernel(attention.scaled_dot_product_attention, via=VIA_FLOAT32, when=attention.has_grouped_heads)
 def scaled_dot_product_attention(
     query: Tensor,
     key: Tensor,
@@ -70,10 +70,11 @@ def scaled_dot_product_attention(
     scale: float | None,
     enable_gqa: bool,
 ) -> Tensor:
+    product = _by_groups if enable_gqa else _by_heads
     zero, never = constant(0, query), constant(-math.inf, query)
     *_, queries, features = sizes(query)
     factor = raw.Rsqrt(x=tf.cast(features, query.dtype)) if scale is None else constant(scale, query)
-    scores = raw.BatchMatMulV2(x=query * factor, y=key, adj_y=True)
+    scores = product(query * factor, key, True)
     if mask is not None:
         scores += tf.where(mask, zero, never) if mask.dtype.is_bool else cast(mask, scores.dtype)
     if is_causal:
@@ -82,4 +83,15 @@ def scaled_dot_product_attention(
     hidden = raw.Equal(x=peaks, y=never)
     weights = raw.Exp(x=scores - tf.where(hidden, zero, peaks))
     totals = raw.Sum(input=weights, axis=[3], keep_dims=True) + tf.cast(hidden, scores.dtype)
-    return raw.BatchMatMulV2(x=weights, y=value) / totals
+    return product(weights, value, False) / totals
+
+
+def _by_heads(x: Tensor, other: Tensor, transposed: bool) -> Tensor:
+    return raw.BatchMatMulV2(x=x, y=other, adj_y=transposed)
+
+
+def _by_groups(x: Tensor, shared: Tensor, transposed: bool) -> Tensor:
+    """Multiply each head of `x` by the head of `shared` that its group uses, without repeating that."""
+    (count, heads, rows, columns), groups = sizes(x), sizes(shared)[1]
+    product = _by_heads(reshape(x, [count, groups, heads // groups * rows, columns]), shared, transposed)
+    return reshape(product, [count, heads, rows, sizes(product)[3]])

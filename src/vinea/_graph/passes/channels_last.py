@@ -3,6 +3,7 @@
 from typing import Any
 
 from vinea._core.op import Op, map_results
+from vinea._core.wrapper import unwrap
 from vinea._graph.graph import Graph, Node, Value
 from vinea._graph.passes.simplification import produced_by
 from vinea._graph.rewriting import rewrite
@@ -19,10 +20,19 @@ _ALONG_AXES = frozenset({"concatenate", "slice_axis", "flip", "sum", "mean", "ma
 
 def move_channels_last(graph: Graph) -> Graph:
     """Put transposes around each spatial op, and push each later one on until it meets its inverse."""
-    return rewrite(graph, _rule)
+    # Not the source's own transposes: one that turns patches into tokens would be pushed through every layer.
+    moved: set[Value] = set()
+
+    def rule(node: Node, args: tuple[Any, ...]) -> Any:
+        results = _moved(node, args, moved)
+        if results is not None:
+            moved.update(map(unwrap, results if isinstance(results, tuple) else (results,)))
+        return results
+
+    return rewrite(graph, rule)
 
 
-def _rule(node: Node, args: tuple[Any, ...]) -> Any:
+def _moved(node: Node, args: tuple[Any, ...], moved: set[Value]) -> Any:
     op = node.op
     named = {parameter.name: value for parameter, value in zip(op.parameters, args, strict=True)}
     operands = op.operand_values(args)
@@ -36,7 +46,7 @@ def _rule(node: Node, args: tuple[Any, ...]) -> Any:
     if isinstance(node.returned, tuple) or node.returned.ndim < 3:
         return None
     rank = node.returned.ndim
-    if not any(value.ndim == rank and _was_last(value) for value in operands):
+    if not any(value.ndim == rank and value in moved and _was_last(value) for value in operands):
         return None
     if op.name in _ALONG_AXES and operands[0].ndim == rank:
         place, axis = _to_last(rank).index, named["axis"]

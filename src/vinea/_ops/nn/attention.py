@@ -138,6 +138,18 @@ def has_plain_heads(
     )
 
 
+def has_grouped_heads(query: Spec, key: Spec, value: Spec, *options: Any) -> bool:
+    """As `has_plain_heads`, but neighbouring heads of queries may share one of keys and values. For kernels."""
+    if not options[-1] or not all([x.ndim == 4 for x in (query, key)]):
+        return has_plain_heads(query, key, value, *options)
+    group = Spec((query.shape[0], key.shape[1], *query.shape[2:]), query.dtype)
+    return (
+        has_plain_heads(group, key, value, *options)
+        and proved(query.shape[1] > 0)
+        and proved(query.shape[1] % key.shape[1] == 0)
+    )
+
+
 def _as_bias(mask: ArrayT, scores: ArrayT) -> ArrayT:
     if mask.dtype is bool_:
         return where(mask, full((), 0, dtype=scores.dtype), -math.inf)

@@ -73,7 +73,8 @@ def _passes(name: str, routing: Framework, keep_weights: bool) -> Iterator[Pass]
     yield from (simplify, fold)
     if not keep_weights:
         yield fold_batch_norms
-    if routing.prefers_channels_last:
+    # A backend that does not compile prefers that layout only for its eager kernels.
+    if routing.prefers_channels_last and routing.compiles:
         yield move_channels_last
     yield from (fold, resolve, simplify, fold, partial(_plain_fills, routing=routing), resolve)
     if not routing.compiles:
