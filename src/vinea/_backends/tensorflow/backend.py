@@ -51,6 +51,7 @@ class TensorFlowBackend(Framework):
     has_immutable_arrays = True
     compiles = True
     prefers_channels_last = True
+    prefers_merged_products = True
 
     def owns(self, x: object) -> bool:
         for kind, remedy in _NOT_DENSE.items():
