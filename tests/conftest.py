@@ -1,5 +1,6 @@
 import os
 
+import ml_dtypes  # noqa: F401  So that NumPy knows "bfloat16" by name.
 import pytest
 
 os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "2")

@@ -15,8 +15,9 @@ def watch_frameworks(load_all: Callable[[], None]) -> None:
         if not hasattr(sys.modules.get(name), "vmap"):
             return
         from vinea._backends import pytrees
-        from vinea._core import entry
+        from vinea._core import dtypes, entry
 
+        dtypes.load_bfloat16()
         if name == "torch":
             # `torch.compile` would try to compile an import that a first use sets off.
             load_all()

@@ -25,6 +25,28 @@ def test_each_use_loads_only_the_layers_that_it_needs():
     assert at_first_call - at_import == {"_backends", "_core", "_ops", "_shapes", "errors"}
 
 
+def test_bfloat16_loads_its_package_only_when_it_is_used(tmp_path):
+    run_python(
+        """
+        import sys
+        import numpy as np
+        import vinea as vn
+        vn.export(lambda x: x + 1, (vn.ones(2),)).save(sys.argv[1])
+        vn.load(sys.argv[1]).to("numpy")(vn.ones(2))
+        info = vn.finfo("bfloat16")
+        assert "ml_dtypes" not in sys.modules
+
+        import ml_dtypes
+        for name in ("eps", "max", "min", "smallest_normal"):
+            assert getattr(info, name) == float(getattr(ml_dtypes.finfo(ml_dtypes.bfloat16), name))
+        x = np.ones(2, ml_dtypes.bfloat16)
+        vn.export(lambda y: y + x, (x,)).save(sys.argv[1])
+        assert vn.load(sys.argv[1]).to("numpy")(x).dtype == x.dtype
+        """,
+        tmp_path / "program.vinea",
+    )
+
+
 def test_any_export_can_be_the_first_and_on_any_thread():
     run_python(
         """

@@ -94,7 +94,9 @@ def _read_safetensors(file: BinaryIO) -> dict[str, NumpyArray]:
     for name, tensor in sorted(tensors, key=lambda item: item[0]):
         if tensor["dtype"] not in BY_CODE:
             raise ValueError(f"{name!r} has the dtype {tensor['dtype']}, which Vinea lacks")
-        arrays[name] = np.frombuffer(tensor["data"], BY_CODE[tensor["dtype"]]).reshape(tensor["shape"])
+        arrays[name] = np.frombuffer(tensor["data"], dtypes.TO_NUMPY[BY_CODE[tensor["dtype"]]]).reshape(
+            tensor["shape"]
+        )
     return arrays
 
 

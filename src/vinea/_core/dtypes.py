@@ -3,7 +3,6 @@
 import enum
 from typing import Any
 
-import ml_dtypes
 import numpy as np
 
 from vinea.errors import DTypeError
@@ -87,10 +86,28 @@ KINDS: dict[str, DTypes] = {
 }
 
 BY_NAME: dict[str, DType] = {dtype.name: dtype for dtype in DType}
-TO_NUMPY: dict[DType, np.dtype[Any]] = {
-    dtype: np.dtype(ml_dtypes.bfloat16 if dtype is bfloat16 else dtype.name) for dtype in DType
-}
-FROM_NUMPY: dict[np.dtype[Any], DType] = {native: dtype for dtype, native in TO_NUMPY.items()}
+
+
+class _ToNumpy(dict[DType, np.dtype[Any]]):
+    """bfloat16 is added at its first use, since ml_dtypes takes several times as long to import as NumPy."""
+
+    def __missing__(self, dtype: DType) -> np.dtype[Any]:
+        if dtype is not bfloat16:
+            raise KeyError(dtype)
+        import ml_dtypes
+
+        return self.setdefault(dtype, np.dtype(ml_dtypes.bfloat16))
+
+
+class _FromNumpy(dict[np.dtype[Any], DType]):
+    def __missing__(self, native: np.dtype[Any]) -> DType:
+        if native.name != "bfloat16" or not native.isnative:
+            raise KeyError(native)
+        return self.setdefault(native, bfloat16)
+
+
+TO_NUMPY = _ToNumpy({dtype: np.dtype(dtype.name) for dtype in DType if dtype is not bfloat16})
+FROM_NUMPY = _FromNumpy({native: dtype for dtype, native in TO_NUMPY.items()})
 
 #: bool < integer < float < complex.
 RANK: dict[DType, int] = {
@@ -121,6 +138,11 @@ def as_dtype(value: object) -> DType:
     if name not in BY_NAME:
         raise DTypeError(f"{value!r} is not a dtype that Vinea has; use one of {listed(ALL)}")
     return BY_NAME[name]
+
+
+def load_bfloat16() -> None:
+    """Add bfloat16 to both tables now."""
+    FROM_NUMPY[TO_NUMPY[bfloat16]] = bfloat16
 
 
 def listed(dtypes: DTypes) -> str:

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Any
 
-import ml_dtypes
+import numpy as np
 
 from vinea._core import dtypes
 from vinea._core.backend import Backend, Framework
@@ -35,7 +35,10 @@ class IntegerInfo:
 
 
 def _float_info(dtype: DType) -> FloatInfo:
-    info = ml_dtypes.finfo(dtypes.TO_NUMPY[dtype])
+    if dtype is dtypes.bfloat16:
+        most = (2 - 2.0**-7) * 2.0**127
+        return FloatInfo(dtype.bits, 2.0**-7, most, -most, 2.0**-126, dtype)
+    info = np.finfo(dtypes.TO_NUMPY[dtype])
     eps, most, least, smallest = map(float, (info.eps, info.max, info.min, info.smallest_normal))
     return FloatInfo(dtype.bits, eps, most, least, smallest, dtype)
 

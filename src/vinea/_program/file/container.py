@@ -27,7 +27,7 @@ CODES: dict[DType, str] = {
     **{dtype: f"U{dtype.bits}" for dtype in dtypes.UNSIGNED},
     **{dtype: f"F{dtype.bits}" for dtype in (dtypes.float16, dtypes.float32, dtypes.float64)},
 }
-BY_CODE = {code: dtypes.TO_NUMPY[dtype] for dtype, code in CODES.items()}
+BY_CODE = {code: dtype for dtype, code in CODES.items()}
 
 _LENGTH_BYTES = 8
 # What XLA and vector instructions want of memory that they use in place.
@@ -114,7 +114,7 @@ def _entry(name: str, entry: object) -> tuple[int, int, np.dtype[Any], list[int]
     match entry:
         case {"dtype": str(code), "shape": list(shape), "data_offsets": [start, stop]} if code in BY_CODE:
             limits.RANK.check(len(shape) - 1)
-            dtype = BY_CODE[code]
+            dtype = dtypes.TO_NUMPY[BY_CODE[code]]
             is_whole = all(type(number) is int and 0 <= number < 2**63 for number in (start, stop, *shape))
             if is_whole and stop - start == math.prod(shape) * dtype.itemsize:
                 return start, stop, dtype, shape
