@@ -28,6 +28,7 @@ from vinea._graph.tracer import TRACER
 from vinea._program.codegen import Writer
 from vinea._program.contents import Contents
 from vinea._program.lowered import Lowered
+from vinea._program.mapped import release_pages
 from vinea._program.optimization import prepare
 from vinea._program.replay import Replay
 from vinea._program.shortcuts import Run, choose_shortcuts, either
@@ -125,6 +126,8 @@ def lower(
     )
     model = backend.wrap_program(runnable)
     model._vinea_lowered = Lowered(contents, backend.name, device, trainable)
+    # Checking and copying the weights has read them all, and the model may never read some again.
+    release_pages([value.array for value in contents.constants()])
     return model
 
 

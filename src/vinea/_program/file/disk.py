@@ -2,7 +2,6 @@
 
 import contextlib
 import errno
-import mmap
 import os
 import secrets
 import stat
@@ -12,6 +11,7 @@ from typing import BinaryIO
 import numpy as np
 
 from vinea._core.backend import NumpyArray
+from vinea._program.mapped import mapped_bytes
 from vinea.errors import FormatError
 
 # A map holds a file descriptor for as long as the program lives, which a small file is not worth.
@@ -26,7 +26,7 @@ def file_bytes(path: str, kind: str = ".vinea") -> NumpyArray:
     with open(path, "rb") as file:
         if os.fstat(file.fileno()).st_size < _SMALLEST_MAPPED:
             return np.frombuffer(file.read(), np.uint8)
-        return np.frombuffer(mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ), np.uint8)
+        return mapped_bytes(file)
 
 
 @contextlib.contextmanager
