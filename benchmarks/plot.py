@@ -18,9 +18,13 @@ def draw(ratios: Mapping[str, Mapping[str, float]], peer: str, path: Path) -> No
         own = iter(_COLOURS)
         colours = [_PEER_COLOUR if name == peer else next(own) for name in found]
         panel.bar_label(
-            panel.barh(list(found), list(found.values()), color=colours), fmt="%.2f", padding=2, fontsize=8
+            panel.barh(list(found), list(found.values()), color=colours),
+            fmt="%.2f",
+            padding=2,
+            fontsize=8,
+            bbox={"color": "white", "pad": 0},
         )
-        panel.axvline(1, color="black", linewidth=0.8, linestyle=":")
+        panel.axvline(1, color="black", linewidth=0.8, linestyle=":", zorder=0)
         panel.set_title(workload, fontsize=10)
         panel.margins(x=0.3)
         panel.spines[["top", "right"]].set_visible(False)

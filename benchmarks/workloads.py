@@ -35,7 +35,7 @@ class Workloads:
         if "cache" not in inputs:
             return self.model(**inputs)
         cache = transformers.DynamicCache(inputs.pop("cache"))
-        logits = self.model(**inputs, past_key_values=cache).logits
+        logits = self.model(**inputs, cache=cache).logits
         return {"logits": logits, "cache": [(layer.keys, layer.values) for layer in cache.layers]}
 
     def program(self, path: Path) -> vn.Program:
@@ -85,7 +85,7 @@ def smollm2() -> Workloads:
     model = transformers.AutoModelForCausalLM.from_pretrained(name, dtype="float32")
     step = _tokens(1, PAST + 1)
     with torch.no_grad():
-        layers = model(torch.tensor(step["input_ids"][:, :PAST]), use_cache=True).past_key_values.layers
+        layers = model(torch.tensor(step["input_ids"][:, :PAST]), use_cache=True)["cache"].layers
     cache = tuple((layer.keys.numpy(), layer.values.numpy()) for layer in layers)
     past = vn.Dim("past", min=2)
     return Workloads(

@@ -26,8 +26,31 @@ def convolve(
         x, weight = x.movedim(-1, 1), weight.movedim((-1, -2), (0, 1))
     shared = [min(pair) for pair in padding]
     x = pad_beyond(x, padding, shared, 0)
+    if (
+        x.is_cpu
+        and x.ndim == 4
+        and _may_be_last(x, weight)
+        and not is_ordinary(x, weight, stride, shared, dilation)
+    ):
+        x, weight = [item.clone(memory_format=torch.contiguous_format) for item in (x, weight)]
     result = _convolution(x, weight, bias, stride, shared, dilation, False, [0] * len(stride), groups)
     return result.movedim(1, -1) if channels_last else result
+
+
+def _may_be_last(x: torch.Tensor, weight: torch.Tensor) -> bool:
+    """Whether PyTorch may compute with channels last. A question about symbolic sizes would narrow them."""
+    is_known = all([isinstance(size, int) for size in (*x.shape, *weight.shape)])
+    return is_known and (x.stride(1) == 1 or weight.stride(1) == 1)
+
+
+def is_ordinary(x: torch.Tensor, weight: torch.Tensor, stride: Ints, pads: list[int], dilation: Ints) -> bool:
+    """Whether windows are single places or two fit along each axis, and none lies in the padding alone.
+
+    With channels last, oneDNN crashes on some other convolutions, and gets some wrong.
+    """
+    spans = [(width - 1) * gap + 1 for width, gap in zip(weight.shape[2:], dilation, strict=True)]
+    axes = zip(x.shape[2:], spans, stride, pads, strict=True)
+    return all([(size >= span + step or span == step == 1) and pad < span for size, span, step, pad in axes])
 
 
 def pad_beyond(x: torch.Tensor, padding: Pairs, shared: list[int], value: float) -> torch.Tensor:

@@ -112,15 +112,18 @@ def convolve(
     *,
     overwrite: bool = False,
 ) -> Tensor:
-    is_even = all([before == after for before, after in padding])
-    if channels_last or not is_even or not _is_channels_last(weight) or not _suits_onednn(x, weight):
+    pads = [before for before, after in padding if before == after]
+    is_native = (
+        len(pads) == len(padding)
+        and not channels_last
+        and _is_channels_last(weight)
+        and _suits_onednn(x, weight)
+    )
+    if is_native and groups == 1 and dilation == (1, 1) and _has_few_places(x, weight, stride):
+        return _finished(_by_product(x, weight, bias, stride, pads), residual, activation)
+    if not is_native or not nn_convolution.is_ordinary(x, weight, stride, pads, dilation):
         result = nn_convolution.convolve(x, weight, bias, stride, padding, dilation, groups, channels_last)
         return _finished(result, residual, activation)
-    pads = [before for before, _ in padding]
-    places = x.shape[0] * x.shape[2] * x.shape[3] // (stride[0] * stride[1])
-    enough = _POINTWISE_WEIGHTS if weight.shape[2:] == (1, 1) else _WINDOWED_WEIGHTS
-    if groups == 1 and dilation == (1, 1) and weight.numel() >= places * enough:
-        return _finished(_by_product(x, weight, bias, stride, pads), residual, activation)
     arguments = (
         x.contiguous(memory_format=torch.channels_last),
         weight,
@@ -140,6 +143,12 @@ def convolve(
 
 shortcut(fused.fused_convolve, overwrites=3)(partial(convolve, overwrite=True))
 shortcut(fused.fused_convolve)(convolve)
+
+
+def _has_few_places(x: Tensor, weight: Tensor, stride: Ints) -> bool:
+    places = x.shape[0] * x.shape[2] * x.shape[3] // (stride[0] * stride[1])
+    enough = _POINTWISE_WEIGHTS if weight.shape[2:] == (1, 1) else _WINDOWED_WEIGHTS
+    return bool(weight.numel() >= places * enough)
 
 
 def _by_product(x: Tensor, weight: Tensor, bias: Any, stride: Ints, pads: list[int]) -> Tensor:

@@ -1,5 +1,6 @@
 """Moves a residual add and an activation into the product or convolution before them."""
 
+from collections.abc import Callable
 from typing import Any
 
 from vinea._core.backend import Framework
@@ -10,7 +11,11 @@ from vinea._graph.rewriting import rewrite, use_counts
 from vinea._ops.nn.fused import ACTIVATIONS, fused_convolve, fused_linear
 from vinea._ops.shaping import has_shape, with_shape
 
-_PRODUCTS = {"fused_linear": fused_linear, "fused_convolve": fused_convolve, "convolve": fused_convolve}
+_PRODUCTS: dict[str, Callable[..., Any]] = {
+    "fused_linear": fused_linear,
+    "fused_convolve": fused_convolve,
+    "convolve": fused_convolve,
+}
 
 
 def fuse_epilogues(graph: Graph, backend: Framework) -> Graph:

@@ -40,11 +40,11 @@ def merge_products(graph: Graph) -> Graph:
 
 
 def _is_mergeable(node: Node, counts: Counter[Value]) -> bool:
-    x, weight, bias, *rest = node.args
+    _, weight, bias, *rest = node.args
     if not isinstance(weight, Constant) or not (bias is None or isinstance(bias, Constant)):
         return False
     # A weight with another use would be held twice.
-    is_plain = is_plain_layer(x, weight, bias) if node.op.name == "linear" else rest == [None, "none"]
+    is_plain = is_plain_layer(*node.args) if node.op.name == "linear" else rest == [None, "none"]
     return is_plain and counts[weight] == 1
 
 
