@@ -76,6 +76,7 @@ def test_an_op_compiles_on_bare_tensors():
     torch.testing.assert_close(torch.compile(vn.add, fullgraph=True, backend="eager")(x, x), 2 * x)
 
 
+@pytest.mark.sweep
 def test_compiles_once_for_every_size_and_keeps_gradients():
     compiled = torch.compile(shifted, fullgraph=True, dynamic=True, backend="aot_eager")
     with torch._dynamo.config.patch(error_on_recompile=True):

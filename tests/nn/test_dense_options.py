@@ -57,10 +57,10 @@ def test_signatures_are_pytorchs():
 @pytest.mark.parametrize(
     "names",
     [
-        ["gelu", "linear", "embedding", "layer_norm", "scaled_dot_product_attention"],
+        ["linear", "layer_norm"],
         pytest.param(list(CALLS), marks=pytest.mark.sweep),
     ],
-    ids=["transformer", "all"],
+    ids=["two", "all"],
 )
 def test_torch_compiles_them_whole(names):
     import torch

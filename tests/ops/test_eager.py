@@ -14,8 +14,8 @@ from vinea._core.registry import get_backend
 def share(op, setting, sweeping):
     """Return the cases to run as they come, and those to run by body.
 
-    Outside a sweep, each kernel gets every sample and every dtype. A body is only other ops, which have
-    their own turn, so it gets less on the backends that are slow, and least on JAX, which compiles each step.
+    Outside a sweep, each kernel gets every sample and every dtype, or half of them on JAX, which compiles
+    each step. A body is only other ops, which have their own turn, so it gets less on the slow backends.
     """
     backend = "jax" if setting == "x32" else setting
     kernels = get_backend(backend).kernels
@@ -25,7 +25,7 @@ def share(op, setting, sweeping):
     bodies = [case for case in one_for_each_sample(op) if storable(case, backend)]
     direct = [case for case in cases(op, every=backend != "jax") if kernels.candidates(op, case.computed_in)]
     if setting == "jax":
-        return direct, []
+        return direct[::2], []
     if setting == "x32":
         direct, bodies = [case for case in direct if case.computed_in in INTEGRAL][:2], bodies[:1]
     return direct + [case for case in bodies if case not in direct], bodies if has_both else []

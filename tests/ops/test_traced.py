@@ -17,6 +17,7 @@ from tests.ops.runner import (
     run_all,
     storable,
 )
+from tests.support.backends import BACKENDS
 from vinea._core.nest import leaves
 from vinea._core.op import OPS
 from vinea._core.registry import get_backend
@@ -62,13 +63,23 @@ def check_symbolic(case, path):
     assert all(row.ok for row in report.rows), report
 
 
-@pytest.mark.parametrize("name", op_names())
+def turns():
+    """Every op is lowered on NumPy. Outside a sweep the other backends take turns, two to an op."""
+    for number, name in enumerate(op_names()):
+        for place, backend in enumerate(BACKENDS):
+            waits = backend != "numpy" and (number + place) % 2
+            yield pytest.param(backend, name, marks=[pytest.mark.sweep] if waits else [])
+
+
+@pytest.mark.parametrize(("backend", "name"), list(turns()), indirect=["backend"])
 def test_lowered(name, backend, request):
     op = OPS[name]
     sweeping = request.config.getoption("sweep")
     has_kernel = bool(get_backend(backend).kernels.of(op))
     # Without a kernel the op lowers to others, which have their own turn in each dtype.
-    chosen = cases(op, every=False) if sweeping or has_kernel else one_for_each_sample(op)
+    chosen = (
+        cases(op, every=False) if sweeping or (has_kernel and backend == "numpy") else one_for_each_sample(op)
+    )
     # Compiling is slow, so those backends take the first sample unless sweeping.
     if backend in ("jax", "tensorflow") and not sweeping:
         chosen = chosen[:1]
@@ -92,6 +103,7 @@ def test_inferred_specs(name):
 
 
 @pytest.mark.parametrize("name", op_names())
-def test_symbolic_sizes(name, tmp_path):
+def test_symbolic_sizes(name, tmp_path, request):
     valid = [case for case in one_for_each_sample(OPS[name]) if not case.sample.error]
-    run_all([(str(case), partial(check_symbolic, case, tmp_path / "op.vinea")) for case in valid[:3]])
+    chosen = valid[: 3 if request.config.getoption("sweep") else 1]
+    run_all([(str(case), partial(check_symbolic, case, tmp_path / "op.vinea")) for case in chosen])
