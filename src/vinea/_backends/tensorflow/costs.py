@@ -8,7 +8,7 @@ _SLOW = frozenset(
     {"Conv3D", "DepthwiseConv2dNative", "SpaceToBatchND", "If", "StatelessIf", "While", "StatelessWhile"}
     | {"Conv2DBackpropInput", "Conv2DBackpropFilter", "Conv3DBackpropInputV2", "Conv3DBackpropFilterV2"}
 )
-# Up to this share of the multiplications, XLA loses less on convolutions than it gains by fusing the rest.
+# Below this share of the multiplications, XLA loses less on convolutions than it gains by fusing the rest.
 _MINOR = 0.25
 
 
@@ -28,4 +28,4 @@ def convolutions_are_minor(graph: Any) -> bool:
         else:
             # Transposed or not, the second operand has the terms along one axis and the columns along the other.
             products += math.prod(result[:-1]) * math.prod(weight[-2:])
-    return convolutions <= _MINOR * (convolutions + products)
+    return convolutions < _MINOR * (convolutions + products)
