@@ -12,9 +12,11 @@ from vinea._version import API_VERSION as _API_VERSION
 from vinea._version import __version__ as __version__
 
 _exports = _Exports(__name__)
+# Under the flag's own name, mypy would check these modules after those that use them.
+_FOR_TYPE_CHECKERS = TYPE_CHECKING
 
 # Each line is one export, which is loaded when it is first used.
-if TYPE_CHECKING:
+if _FOR_TYPE_CHECKERS:
     from vinea import errors as errors
     from vinea import fft as fft
     from vinea import linalg as linalg
@@ -297,7 +299,8 @@ if TYPE_CHECKING:
     from vinea.errors import UnsupportedError as UnsupportedError
     from vinea.errors import VerificationError as VerificationError
     from vinea.errors import VineaError as VineaError
-else:
+
+if not TYPE_CHECKING:
     __getattr__ = _exports.load
     __dir__ = _exports.names
 

@@ -8,7 +8,7 @@ from typing import Any
 
 
 class Exports:
-    """The names that a package imports under `if TYPE_CHECKING:`. Type checkers read the same lines."""
+    """The names that a package imports under an `if` that holds only for type checkers."""
 
     def __init__(self, package: str) -> None:
         self._package = sys.modules[package]
