@@ -40,6 +40,7 @@ class Module:
     ...     def __init__(self):
     ...         super().__init__()
     ...         self.scale = vn.nn.Parameter(vn.ones(2))
+    ...
     ...     def forward(self, x):
     ...         return self.scale * x
     >>> model = Scaled()
