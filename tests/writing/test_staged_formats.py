@@ -77,12 +77,39 @@ def test_control_flow_masks_and_derived_dims(format, tmp_path):
             assert_right(found, example.reference(*inputs))
 
 
+@pytest.mark.sweep
+@pytest.mark.parametrize("format", FORMATS)
+def test_strided_layers_follow_free_sides(format, tmp_path):
+    import torch
+    from torch import nn
+
+    torch.manual_seed(0)
+    model = nn.Sequential(
+        nn.Conv2d(3, 4, 7, 2, 3),
+        nn.MaxPool2d(3, 2, 1),
+        nn.Conv2d(4, 4, 1, 2),
+        nn.Conv2d(4, 8, 3, (2, 1), 2, dilation=2, groups=4),
+        nn.Conv2d(8, 8, 3, (1, 2), groups=8),
+        nn.AvgPool2d(3, 2, 1),
+        nn.Conv2d(8, 2, 1, (1, 3)),
+    ).eval()
+    height, width = (vn.Dim(name, min=48, max=256) for name in ("height", "width"))
+    axes = {0: M, 2: height, 3: width}
+    program = vn.export(model, (torch.from_numpy(floats(2, 3, 128, 160)),), dynamic_shapes=(axes,))
+    calls = [[floats(1, 3, 48, 49)], [floats(3, 3, 131, 205)]]
+    [results] = run_written(format, [(program.write(tmp_path / f"model.{format}", format).path, calls)])
+    for [x], found in zip(calls, results, strict=True):
+        wanted = {"output": model(torch.from_numpy(x)).detach().numpy()}
+        assert_right(found if format == "paddle" else {"output": found}, wanted)
+
+
 @pytest.mark.parametrize(
     ("format", "function", "message"),
     [
         ("stablehlo", lambda x: vn.nonzero(x), "stablehlo cannot .*depends on values, as with nonzero"),
         ("stablehlo", lambda x: vn.fft.rfft(x), "stablehlo cannot compute rfft"),
         ("paddle", lambda x: vn.linalg.inv(x), "paddle cannot compute inv at test_staged_formats.py"),
+        ("paddle", lambda x: vn.sum(x[(None,) * 5], axis=-1), "paddle cannot compute .*more than the 6 axes"),
         ("paddle", lambda x: vn.astype(x, "uint32"), "paddle cannot .*(astype|uint32)"),
         ("pt2", lambda x: "text", "pt2 cannot hold a program that returns no array"),
     ],

@@ -15,7 +15,8 @@ from vinea._core.op import OPS
 
 pytestmark = pytest.mark.sweep
 
-# Reached through the ops that use them: one has no results, and the other's are unspecified at other sizes.
+# Reached through the ops that use them. One has no results. The other is unspecified for a matrix that is
+# not Hermitian and positive definite, as those that `write` tries at other sizes are not.
 INNER = {"raise_if", "cholesky_factor"}
 
 
@@ -57,3 +58,25 @@ def test_samples_agree_or_are_refused(name, format, tmp_path):
         if format == "saved_model":
             raise
         assert "tflite" in str(error) and not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize("dtype", ["float32", "float64", "complex64"])
+def test_cholesky_is_right_for_valid_matrices_of_any_size(dtype, tmp_path):
+    def matrices(batch, size):
+        real, imaginary = np.random.default_rng(size).standard_normal((2, batch, size, size))
+        x = real + 1j * imaginary if dtype == "complex64" else real
+        return (x @ x.conj().swapaxes(1, 2) + size * np.eye(size)).astype(dtype)
+
+    def factors(x):
+        return {"lower": vn.linalg.cholesky(x), "upper": vn.linalg.cholesky(x, upper=True)}
+
+    path, size = tmp_path / "cholesky.saved_model", vn.Dim("size")
+    axes = {0: vn.Dim("batch"), 1: size, 2: size}
+    vn.export(factors, (matrices(2, 3),), dynamic_shapes=(axes,)).write(path, "saved_model")
+    run = load(path)
+    for x in (matrices(1, 1), matrices(3, 2), matrices(2, 17)):
+        found, lower = run({"x": x}), np.linalg.cholesky(x)
+        np.testing.assert_allclose(found["lower"], lower, rtol=1e-5, atol=1e-5)
+        np.testing.assert_allclose(found["upper"], lower.conj().swapaxes(1, 2), rtol=1e-5, atol=1e-5)
+    with pytest.raises(Exception, match="not positive definite"):
+        run({"x": -matrices(1, 3)})

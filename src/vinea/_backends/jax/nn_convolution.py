@@ -45,7 +45,13 @@ def convolve(
         precision=lax.Precision.HIGHEST,
     )
     is_depthwise = groups > 1 and weight.shape[filters.index("I")] == 1
-    if is_depthwise and weight.size <= MOST_TAPS * weight.shape[filters.index("O")]:
+    # JAX may find no proof that a filter fits into a symbolic size, unless the padding sees to it.
+    fits = is_depthwise and all(
+        isinstance(x.shape[data.index(axis)], int)
+        or sum(pair) >= (weight.shape[filters.index(axis)] - 1) * gap
+        for axis, pair, gap in zip(axes, padding, dilation, strict=True)
+    )
+    if fits and weight.size <= MOST_TAPS * weight.shape[filters.index("O")]:
         by_taps = partial(_depthwise, stride=stride, padding=padding, dilation=dilation, last=channels_last)
         result = lax.platform_dependent(x, weight, cpu=by_taps, default=native)
     elif channels_last and groups == 1 and set(weight.shape[:-2]) == {1} and not any(map(any, padding)):
@@ -59,7 +65,8 @@ def convolve(
 
 def _pointwise(x: jax.Array, weight: jax.Array, stride: Ints) -> jax.Array:
     """A filter of one tap is a matrix product, which XLA runs two to four times as fast on a CPU."""
-    x = x[(slice(None), *[slice(None, None, step) for step in stride])]
+    # Unlike indexing, `lax.slice` spells a symbolic size as the convolution in the other branch does.
+    x = lax.slice(x, (0,) * x.ndim, x.shape, (1, *stride, 1))
     rows = x.reshape(math.prod(x.shape[:-1]), x.shape[-1])
     result = jnp.dot(rows, weight.reshape(weight.shape[-2:]), precision=lax.Precision.HIGHEST)
     return result.reshape(*x.shape[:-1], weight.shape[-1])
@@ -74,11 +81,11 @@ def _depthwise(
     x = jnp.pad(jnp.repeat(x, weight.shape[-1] // x.shape[-1], axis=-1), ((0, 0), *padding, (0, 0)))
     taps, terms = weight.shape[:-2], []
     for tap in np.ndindex(taps):
-        places = zip(tap, taps, dilation, x.shape[1:-1], stride, strict=True)
-        shifts = [
-            slice(at * gap, size - (width - 1 - at) * gap, step) for at, width, gap, size, step in places
-        ]
-        terms.append(x[(slice(None), *shifts)] * weight[(*tap, 0)])
+        starts = [at * gap for at, gap in zip(tap, dilation, strict=True)]
+        places = zip(tap, taps, dilation, x.shape[1:-1], strict=True)
+        stops = [size - (width - 1 - at) * gap for at, width, gap, size in places]
+        shifted = lax.slice(x, (0, *starts, 0), (x.shape[0], *stops, x.shape[-1]), (1, *stride, 1))
+        terms.append(shifted * weight[(*tap, 0)])
     result = sum(terms[1:], terms[0])
     return result if last else jnp.moveaxis(result, -1, 1)
 
