@@ -87,7 +87,8 @@ class Call(NamedTuple):
         return self.results[0].shape
 
 
-class Block(NamedTuple):
+@dataclass(frozen=True, eq=False)
+class Block:
     """A branch or a loop's body. `run(inputs, captured)` takes stand-ins for the outer arrays that it reads."""
 
     captured: Arrays

@@ -7,6 +7,7 @@ import numpy as np
 import vinea as vn
 from vinea._numpy.operands import Array
 from vinea._numpy.table import covers
+from vinea._ops.fourier.frequencies import fftshift, ifftshift
 
 
 def _cover(name: str) -> None:
@@ -28,5 +29,5 @@ for _name in ("fft", "ifft", "rfft", "irfft"):
 _cover("hfft")
 _cover("ihfft")
 
-covers(np.fft.fftshift)(lambda x, axes=None: vn.fft.fftshift(x, axes=axes))
-covers(np.fft.ifftshift)(lambda x, axes=None: vn.fft.ifftshift(x, axes=axes))
+covers(np.fft.fftshift)(lambda x, axes=None: fftshift(x, axes=axes))
+covers(np.fft.ifftshift)(lambda x, axes=None: ifftshift(x, axes=axes))

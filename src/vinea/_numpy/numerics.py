@@ -15,6 +15,7 @@ from vinea._ops.casting import cast
 from vinea._ops.complex_numbers import make_complex
 from vinea._ops.rules import require_shape
 from vinea._ops.shaping import flat
+from vinea._ops.stable_functions import sinc
 from vinea._shapes import require
 from vinea.errors import ArgumentError
 
@@ -88,7 +89,7 @@ def nan_to_num(x: Array, copy: bool = True, nan: Any = 0.0, posinf: Any = None, 
     return result if copy else write_out([result], [x])[0]
 
 
-covers(np.sinc)(lambda x: vn.sinc(x))
+covers(np.sinc)(lambda x: sinc(x))
 
 
 @covers(np.interp)

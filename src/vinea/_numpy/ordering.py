@@ -10,6 +10,7 @@ from vinea._core.parameters import as_axis
 from vinea._core.spec import product
 from vinea._numpy.operands import Array, Arrays, Operand
 from vinea._numpy.table import covers, if_present
+from vinea._ops import sets
 from vinea._ops.casting import cast
 from vinea._ops.checks import refuse_where
 from vinea._ops.rules import require_rank
@@ -93,10 +94,10 @@ def unique(
     return results[0] if len(results) == 1 else tuple(results)
 
 
-covers(*if_present("unique_all"))(lambda x: vn.unique_all(x))
-covers(*if_present("unique_counts"))(lambda x: vn.unique_counts(x))
-covers(*if_present("unique_inverse"))(lambda x: vn.unique_inverse(x))
-covers(*if_present("unique_values"))(lambda x: vn.unique_values(x))
+covers(*if_present("unique_all"))(lambda x: sets.unique_all(x))
+covers(*if_present("unique_counts"))(lambda x: sets.unique_counts(x))
+covers(*if_present("unique_inverse"))(lambda x: sets.unique_inverse(x))
+covers(*if_present("unique_values"))(lambda x: sets.unique_values(x))
 
 
 @covers(np.union1d)

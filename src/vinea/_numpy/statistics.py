@@ -10,12 +10,13 @@ from vinea._core.nest import map_nest
 from vinea._numpy import reductions
 from vinea._numpy.operands import Array, Operands, converted, truth, uncovered
 from vinea._numpy.table import covers
+from vinea._ops import missing
 from vinea._ops.casting import cast
 
 reductions.cover_plain(np.median, vn.median)
 reductions.cover_plain(np.nanmedian, vn.nanmedian)
-reductions.cover_plain(np.nanargmax, vn.nanargmax)
-reductions.cover_plain(np.nanargmin, vn.nanargmin)
+reductions.cover_plain(np.nanargmax, missing.nanargmax)
+reductions.cover_plain(np.nanargmin, missing.nanargmin)
 
 
 def _present(a: Any, where: Any) -> Any:
@@ -47,8 +48,8 @@ def _cover_extreme(function: Any, op: Any, with_initial: Any) -> None:
         return with_initial(a, axis, keepdims, initial, _present(a, where))
 
 
-_cover_extreme(np.nanmax, vn.nanmax, reductions.largest)
-_cover_extreme(np.nanmin, vn.nanmin, reductions.smallest)
+_cover_extreme(np.nanmax, missing.nanmax, reductions.largest)
+_cover_extreme(np.nanmin, missing.nanmin, reductions.smallest)
 
 
 @covers(np.nancumsum)

@@ -12,6 +12,7 @@ from vinea._core import dtypes
 from vinea._core.wrapper import Wrapper
 from vinea._numpy.operands import as_array, uncovered
 from vinea._ops.casting import cast
+from vinea._ops.stable_functions import xlogy
 
 _SAME_NAME = """
     add subtract multiply divide floor_divide remainder negative positive square sqrt sign signbit copysign
@@ -84,7 +85,7 @@ def _logit(x: Any) -> Any:
 
 
 def _entr(x: Any) -> Any:
-    return vn.where(x < 0, -math.inf, -vn.xlogy(x, x))
+    return vn.where(x < 0, -math.inf, -xlogy(x, x))
 
 
 NUMPY: dict[str, Callable[..., Any]] = {
@@ -135,7 +136,7 @@ SCIPY: dict[str, Callable[..., Any]] = {
     "ndtr": _widened(lambda x: vn.erfc(x * -math.sqrt(0.5)) / 2),
     "psi": vn.digamma,
     "xlog1py": _widened(lambda x, y: x * vn.log1p(vn.where((x == 0) & (y == y), 0, y))),
-    "xlogy": vn.xlogy,
+    "xlogy": xlogy,
 }
 
 

@@ -167,13 +167,13 @@ def slice_axis(call: Call, x: jax.Array, axis: int, start: Size, stop: Size, ste
     stage, count = call.stage, call.stage.axis(call.shape[axis])
     if not isinstance(step, int):
         positions = lax.iota(index_dtype(), count) * stage.size(step) + stage.size(start)
-        return gathering.gather(_not_empty(x, axis), positions.astype(index_dtype()), axis)  # type: ignore[no-any-return]
+        return gathering.gather(_not_empty(x, axis), positions.astype(index_dtype()), axis)
     if all([isinstance(size, int) for size in (x.shape[axis], start, stop)]):
-        return lax.slice_in_dim(x, start, stop, step, axis)  # type: ignore[arg-type]
+        return lax.slice_in_dim(x, start, stop, step, axis)
     # Padding by a negative width cuts, and asks JAX for no proof that the slice lies within the axis.
     skipped = stage.size(start)
     edge = (-skipped, count * step + skipped - x.shape[axis], 0)
-    x = lax.pad(x, jnp.zeros((), x.dtype), replaced([(0, 0, 0)] * x.ndim, axis, edge))
+    x = lax.pad(x, jnp.zeros((), x.dtype), [edge if at == axis else (0, 0, 0) for at in range(x.ndim)])
     if step == 1:
         return x
     return lax.index_in_dim(lax.reshape(x, replaced(x.shape, axis, count, step)), 0, axis + 1, keepdims=False)

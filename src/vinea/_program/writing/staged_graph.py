@@ -48,7 +48,7 @@ def staged_graph(contents: Contents, name: str, routing: Framework, *, keep_weig
     results = [leaf for _, leaf in named_results(contents)]
     if not results:
         raise UnsupportedError(f"{name} cannot hold a program that returns no array and no size")
-    passes = [partial(_with_outputs, results=results), *_passes(name, routing, keep_weights)]
+    passes: list[Pass] = [partial(_with_outputs, results=results), *_passes(name, routing, keep_weights)]
     try:
         with judging_limits(contents, routing, ["cpu"]):
             graph = run_passes(contents, *passes)

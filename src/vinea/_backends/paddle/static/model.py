@@ -78,7 +78,7 @@ def save(model: Model, folder: Path) -> None:
 def loaded(folder: Path) -> Iterator[Callable[..., list[NumpyArray]]]:
     """Yield the model as a function of NumPy arrays. It runs in another process, which Paddle may end."""
     half = TO_NUMPY[bfloat16]  # Paddle spells it uint16 in NumPy.
-    command = [
+    command: list[str | Path] = [
         sys.executable,
         "-P",
         Path(__file__).with_name("predicting.py"),
