@@ -13,6 +13,16 @@ REFUSED = {
     "jax.scipy.linalg.hessenberg": "hessenberg",
 }
 CONVERTED = [name for name in CASES if name not in REFUSED]
+#: JAX computes a step of these in uint32, which Paddle lacks.
+NEED_UINT32 = {
+    "jax.numpy.digitize",
+    "jax.numpy.histogram",
+    "jax.numpy.histogram2d",
+    "jax.numpy.interp",
+    "jax.numpy.packbits",
+    "jax.numpy.searchsorted",
+    "jax.scipy.linalg.expm",
+}
 
 
 @pytest.mark.parametrize(
@@ -31,7 +41,13 @@ def test_on_numpy(name):
 @pytest.mark.parametrize("name", CONVERTED)
 def test_on_the_frameworks(name):
     function, args = CASES[name]
-    assert_agrees(function, *args, backends=["torch", "jax", "tensorflow", "paddle"])
+    backends = ["torch", "jax", "tensorflow"]
+    if name in NEED_UINT32:
+        program = assert_agrees(function, *args, backends=backends)
+        with pytest.raises(vn.DTypeError, match="paddle cannot store uint32"):
+            program.to("paddle")
+    else:
+        assert_agrees(function, *args, backends=[*backends, "paddle"])
 
 
 @pytest.mark.parametrize("name", REFUSED)
