@@ -123,15 +123,20 @@ def _separate(block: Any) -> None:
         if not op.name().startswith("pd_op.") or not op.num_operands() or op.name() in _NEVER_ONEDNN:
             continue
         for result in op.results():
-            if not result.is_dense_tensor_type() or result.use_empty() or -1 in result.shape[1:]:
-                continue
-            # Paddle fuses these with what follows them.
-            if op.name() in ("pd_op.conv2d", "pd_op.matmul") and result.has_one_use():
+            if not result.is_dense_tensor_type() or result.use_empty() or not _needs_copy(op, result):
                 continue
             paddle.pir.set_insertion_point_after(op)
             copy = declared(native.assign(result), result.shape)
             result.replace_all_uses_with(copy)
             copy.get_defining_op().operand(0).set_source(result)
+
+
+def _needs_copy(op: Any, result: Tensor) -> bool:
+    # Paddle fuses a product with the sum that follows it, wrongly if the second factor has a dynamic size.
+    if op.name() == "pd_op.matmul" and -1 in op.operand_source(1).shape:
+        return True
+    is_fused = op.name() in ("pd_op.conv2d", "pd_op.matmul") and result.has_one_use()
+    return not is_fused and -1 not in result.shape[1:]
 
 
 def _parameter(name: str, array: NumpyArray) -> Tensor:
