@@ -209,3 +209,15 @@ def test_the_docstrings_are_true():
     for function in (testing.check, testing.arrays):
         (test,) = doctest.DocTestFinder().find(function, globs={"vn": vn, "np": np})
         assert not runner.run(test).failed
+
+
+@pytest.mark.parametrize(
+    ("fn", "inputs"),
+    [
+        (vn.hypot, (np.array([3e30, 3.0], np.float32), np.array([4e30, 4.0], np.float32))),
+        (vn.nn.embedding, (np.array([0, 1]), np.ones((2, 3), np.float32), 1)),
+    ],
+    ids=["a huge loss", "a padding row"],
+)
+def test_differences_raise_no_false_alarm(fn, inputs):
+    assert check(fn, *inputs, backends=["torch"], ways=["gradients"]).ok

@@ -143,6 +143,7 @@ class Duel:
         return (
             (way == "grad" or self.side.facts["has_gradients"])
             and any(is_floating(x) and x.size for x in arrays_of(call).values())
+            and not any(is_floating(x) and np.isnan(x).any() for x in arrays_of(call).values())
             and any(x.size for x in results)
             and all(np.isfinite(x).all() for x in results)
         )

@@ -8,15 +8,25 @@ from vinea._ops import complex_numbers, gathering, sorting
 
 _UNORDERED = frozenset({"eig", "eigvals", "general_spectrum"})
 _FREE = _UNORDERED | {"qr", "qr_factors", "svd", "singular_factors", "eigh", "hermitian_spectrum"}
+# These take Hermitian matrices only, so a gradient may be shared between the two triangles in any way.
+_HERMITIAN = frozenset({"cholesky_factor", "hermitian_spectrum"})
 
 
 def has_freedom(fn: Any) -> bool:
-    return getattr(getattr(fn, "op", None), "name", None) in _FREE
+    return getattr(getattr(fn, "op", None), "name", None) in _FREE | _HERMITIAN
 
 
 def invariant(fn: Any) -> Any:
     """Return a function that gives what does not depend on a framework's choices."""
-    return lambda x, *args, **kwargs: _without_freedom(fn, x, fn(x, *args, **kwargs))
+
+    def run(x: Any, *args: Any, **kwargs: Any) -> Any:
+        if fn.op.name in _HERMITIAN and x.ndim >= 2 and x.shape[-1] == x.shape[-2]:
+            matrices = wrap(unwrap(x))
+            x = (matrices + complex_numbers.conj(matrices.mT)) / 2
+        results = fn(x, *args, **kwargs)
+        return _without_freedom(fn, x, results) if fn.op.name in _FREE else results
+
+    return run
 
 
 def _without_freedom(fn: Any, matrices: Any, results: Any) -> list[Any]:

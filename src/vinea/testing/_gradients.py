@@ -23,6 +23,7 @@ Function = Callable[[Sequence[Any]], Any]
 #: How closely the differences at two steps, forwards and backwards, must agree for a slope to be known.
 AGREEMENT = 1e-3
 _STEPS = (1e-5, -1e-5, 7e-7, -7e-7)
+_FINEST_SLOPE = 0.1
 _MOST_ELEMENTS = 12
 
 
@@ -80,7 +81,9 @@ def by_differences(
                 part.flat[at] = value + step * max(abs(value), 1)
                 slopes.append((loss() - centre) / (part.flat[at] - value))
             part.flat[at] = value
-            if np.ptp(slopes) <= AGREEMENT * np.abs(slopes).max() < np.inf:
+            # Beside a huge loss, a step is lost in rounding and every slope reads 0.
+            is_seen = np.spacing(abs(centre)) <= _FINEST_SLOPE * abs(_STEPS[-1]) * max(abs(value), 1)
+            if is_seen and np.ptp(slopes) <= AGREEMENT * np.abs(slopes).max() < np.inf:
                 found[name].flat[at] = (slopes[0] + slopes[1]) / 2
     return found
 
