@@ -81,6 +81,11 @@ def test_inside_jax_jit(name):
 
 
 @on_each
+def test_the_spread_of_equal_values(framework):
+    assert gradient(framework, vn.std, np.ones(3, "f")).tolist() == [0, 0, 0]
+
+
+@on_each
 def test_one_operand_of_a_linear_system(framework):
     matrix = np.array([[1, 2, 0], [4, 1, 1], [0, 3, 2]], "f")
     inverse, ones = np.linalg.inv(matrix), np.ones((3, 3))

@@ -135,7 +135,10 @@ def var(x: ArrayT, /, *, axis: Axes = None, correction: Scalar = 0.0, keepdims: 
 @op(dtypes=FLOATING, samples=_SPREAD)
 def std(x: ArrayT, /, *, axis: Axes = None, correction: Scalar = 0.0, keepdims: bool = False) -> ArrayT:
     """Return the square root of `var`."""
-    return sqrt(var(x, axis=axis, correction=correction, keepdims=keepdims))
+    variance = var(x, axis=axis, correction=correction, keepdims=keepdims)
+    # Equal values get no gradient, where that of the square root is infinite.
+    is_zero = variance == 0
+    return where(is_zero, 0, sqrt(where(is_zero, 1, variance)))
 
 
 @primitive(

@@ -4,7 +4,7 @@ from typing import Any
 
 from vinea._autodiff.rules.movement import padded_along
 from vinea._autodiff.rules.scattering import added_along
-from vinea._autodiff.table import conjugate, constant, expansion, rule
+from vinea._autodiff.table import conjugate, constant, rule
 from vinea._core.dtypes import int64
 from vinea._core.spec import product
 from vinea._ops import reductions
@@ -16,7 +16,6 @@ from vinea._ops.reductions import accumulate
 from vinea._ops.rules import reduced, replaced
 from vinea._ops.shaping import along, moveaxis, permuted, with_shape
 from vinea._ops.slicing import flip, narrow
-from vinea._ops.transcendental import sqrt
 
 constant(reductions.any, reductions.all, reductions.arg_extreme, reductions.argmax, reductions.argmin)
 
@@ -40,13 +39,6 @@ def _extreme(g: Any, y: Any, x: Any, axes: Any, keepdims: bool) -> Any:
     """Ties share the gradient equally."""
     chosen = (x == _unreduced(y, x, axes)) | isnan(x)
     return where(chosen, _unreduced(g, x, axes) / reductions.sum(chosen, axis=axes, keepdims=True), 0)
-
-
-@expansion(reductions.std)
-def _std(x: Any, axes: Any, correction: float, keepdims: bool) -> Any:
-    """Equal values get no gradient, where that of the square root is infinite."""
-    variance = reductions.var(x, axis=axes, correction=correction, keepdims=keepdims)
-    return where(variance == 0, 0, sqrt(where(variance == 0, 1, variance)))
 
 
 def _shifted(products: Any, axis: int) -> Any:
