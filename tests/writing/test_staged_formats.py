@@ -175,3 +175,16 @@ def test_paddle_does_not_overwrite_a_result_that_is_read_again(tmp_path, monkeyp
     vn.export(model, (x,), dynamic_shapes=({0: M},)).write(tmp_path / "model", format="paddle")
     [[found]] = run_written("paddle", [(tmp_path / "model", [[x]])])
     assert_right(found, {"output": np.sin(2 * x) * np.cos(2 * x) + 2 * x})
+
+
+@pytest.mark.sweep
+def test_paddle_keeps_an_activation_in_every_dtype(tmp_path):
+    def model(x):
+        whole, wide = vn.astype(x * 9, "int32"), vn.astype(x, "float64")
+        return {"whole": vn.abs(whole - whole * whole) + 1, "wide": vn.tanh(wide * wide) + 1}
+
+    x = floats(2, 3)
+    vn.export(model, (x,), dynamic_shapes=({1: M},)).write(tmp_path / "model", format="paddle")
+    [[found]] = run_written("paddle", [(tmp_path / "model", [[x]])])
+    whole, wide = (x * 9).astype("int32"), x.astype("float64")
+    assert_right(found, {"whole": np.abs(whole - whole * whole) + 1, "wide": np.tanh(wide * wide) + 1})

@@ -213,7 +213,9 @@ class Session:
             types = [item for step in own for item in step.operands]
             types += [str(x.dtype) for x in leaves(results) if is_array(x)]
             # Differences see through the first, and cannot see through the second.
-            if not any(step.op == "stop_gradient" for step in watch.steps) and "float16" not in " ".join(types):
+            if not any(step.op == "stop_gradient" for step in watch.steps) and "float16" not in " ".join(
+                types
+            ):
                 return _gradients.by_differences(
                     lambda given: self._invoke(fn, call, given), arrays, self._framework
                 )

@@ -48,13 +48,13 @@ def to_channels_last(x: paddle.Tensor) -> paddle.Tensor:
     return permute_dims(x, (0, *range(2, x.ndim), 1))
 
 
-def _transposes(
+def transposes(
     x: Any, weight: Any, bias: Any, stride: Ints, padding: Ints, extra: Ints, *_rest: Any
 ) -> Condition:
     return all_of([x.size > 0, *[added < step for added, step in zip(extra, stride, strict=True)]])
 
 
-@kernel(transposed_convolution.convolve_transposed, dtypes=REAL_FLOATING, via=VIA_FLOAT32, when=_transposes)
+@kernel(transposed_convolution.convolve_transposed, dtypes=REAL_FLOATING, via=VIA_FLOAT32, when=transposes)
 def convolve_transposed(
     x: paddle.Tensor,
     weight: paddle.Tensor,

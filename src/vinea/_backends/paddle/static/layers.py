@@ -6,7 +6,7 @@ from typing import Any
 from paddle import _C_ops as native
 from paddle.nn import functional
 
-from vinea._backends.paddle import complex_functions, nn_pooling
+from vinea._backends.paddle import complex_functions, nn_convolution, nn_pooling
 from vinea._backends.paddle.elementwise import VIA_32_BITS_OR_BOOL
 from vinea._backends.paddle.static.stage import kernel
 from vinea._backends.paddle.tensors import VIA_32_BITS, Tensor, by_parts, constant, select
@@ -17,7 +17,7 @@ from vinea._core.kernel import VIA_FLOAT32
 from vinea._core.nest import leaves
 from vinea._core.spec import Spec, product
 from vinea._ops import arithmetic, transcendental
-from vinea._ops.nn import normalization, pooling
+from vinea._ops.nn import normalization, pooling, transposed_convolution
 from vinea._shapes import Condition, all_of
 
 kernel(arithmetic.add, via=VIA_FLOAT32)(plain(native.add))
@@ -56,6 +56,17 @@ def _pools(x: Spec, size: Any, stride: Any, padding: Any, *options: Any) -> Cond
 
 for _op, _eager in ((pooling.window_max, nn_pooling.window_max), (pooling.window_sum, nn_pooling.window_sum)):
     kernel(_op, dtypes=frozenset({float32}), via=VIA_FLOAT32, when=_pools)(plain(_eager))
+
+
+def _transposes(x: Spec, weight: Spec, bias: Any, *options: Any) -> Condition:
+    """With a weight of dynamic sizes, Paddle Inference's own kernel reads stray memory."""
+    is_fixed = all([isinstance(item, int) for item in leaves((weight.shape, options))])
+    return is_fixed and nn_convolution.transposes(x, weight, bias, *options)
+
+
+kernel(transposed_convolution.convolve_transposed, dtypes=REAL_FLOATING, via=VIA_FLOAT32, when=_transposes)(
+    plain(nn_convolution.convolve_transposed)
+)
 
 
 def _suits_layer_norm(x: Spec, shape: Any, weight: Any, bias: Any, eps: Any) -> bool:

@@ -135,6 +135,9 @@ def _needs_copy(op: Any, result: Tensor) -> bool:
     # Paddle fuses a product with the sum that follows it, wrongly if the second factor has a dynamic size.
     if op.name() == "pd_op.matmul" and -1 in op.operand_source(1).shape:
         return True
+    # It also fuses an activation into the step before it, and then leaves it out in any dtype but float32.
+    if result.dtype != paddle.float32:
+        return True
     is_fused = op.name() in ("pd_op.conv2d", "pd_op.matmul") and result.has_one_use()
     return not is_fused and -1 not in result.shape[1:]
 
