@@ -61,7 +61,8 @@ def _entry(name: str, item: Any) -> Iterator[str]:
         yield f"`{name}{_signature(item)}`"
     yield from _paragraphs(item)
     for key, member in inspect.getmembers(item, lambda m: inspect.isfunction(m) or isinstance(m, property)):
-        if not key.startswith("_") and member.__doc__ and not _is_described_by_a_base(item, key):
+        is_ours = getattr(member, "fget", member).__module__.startswith("vinea")
+        if is_ours and not key.startswith("_") and member.__doc__ and not _is_described_by_a_base(item, key):
             yield f"**`{name}.{key}{'' if isinstance(member, property) else _signature(member)}`**"
             yield from _paragraphs(member)
 
