@@ -122,7 +122,7 @@ def run_importer_tests(row):
     with tempfile.TemporaryDirectory() as folder:
         report = Path(folder) / "report.xml"
         options = ["-q", "-p", "no:cacheprovider", f"--junitxml={report}", "-k", _WITHOUT_OTHER_FRAMEWORKS]
-        command = [python, "-m", "pytest", *options, "tests/importers"]
+        command = [python, "-m", "pytest", *options, *sorted(ROOT.glob("tests/importers/test_torch_*.py"))]
         code = subprocess.run(
             command, cwd=ROOT, env=os.environ | {"PYTHONPATH": str(ROOT / "src")}
         ).returncode
