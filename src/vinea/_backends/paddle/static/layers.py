@@ -47,9 +47,13 @@ def negative(call: Call, x: Tensor) -> Tensor:
     return by_parts(partial(negative, call), x) if x.is_complex() else native.multiply(x, constant(-1, x))
 
 
+def _are_fixed(*sizes: Any) -> bool:
+    return all([isinstance(size, int) for size in leaves(sizes)])
+
+
 def _pools(x: Spec, size: Any, stride: Any, padding: Any, *options: Any) -> Condition:
     """Uneven padding takes an operator of its own, with which Paddle Inference writes to stray memory."""
-    is_fixed = all([isinstance(item, int) for item in leaves((size, stride, padding))])
+    is_fixed = _are_fixed(size, stride, padding)
     evens = [before == after for before, after in padding]
     return is_fixed and all_of([*evens, nn_pooling.has_kernel(x, size, stride, padding, *options)])
 
@@ -60,8 +64,7 @@ for _op, _eager in ((pooling.window_max, nn_pooling.window_max), (pooling.window
 
 def _transposes(x: Spec, weight: Spec, bias: Any, *options: Any) -> Condition:
     """With a weight of dynamic sizes, Paddle Inference's own kernel reads stray memory."""
-    is_fixed = all([isinstance(item, int) for item in leaves((weight.shape, options))])
-    return is_fixed and nn_convolution.transposes(x, weight, bias, *options)
+    return _are_fixed(weight.shape, options) and nn_convolution.transposes(x, weight, bias, *options)
 
 
 kernel(transposed_convolution.convolve_transposed, dtypes=REAL_FLOATING, via=VIA_FLOAT32, when=_transposes)(
