@@ -24,11 +24,11 @@ def assert_close(found, wanted):
 @pytest.fixture(params=["whole", "in blocks"])
 def block_sizes(request, monkeypatch):
     """Make small tensors take the routes of large ones too."""
-    from vinea._backends.paddle import dense, nn_attention, windows
+    from vinea._backends.paddle import dense, nn_attention
 
     if request.param == "in blocks":
-        for module, name in [(dense, "_BLOCK"), (dense, "PRODUCT_BLOCK"), (windows, "PRODUCT_BLOCK")]:
-            monkeypatch.setattr(module, name, 70)
+        monkeypatch.setattr(dense, "BLOCK", 70)
+        monkeypatch.setattr(dense, "_LEAST_ROWS", 5)
         monkeypatch.setattr(nn_attention, "_BLOCK", 130)
 
 
@@ -43,6 +43,8 @@ def block_sizes(request, monkeypatch):
         ((2, 3), 4, (1, 1), {"padding": 1}),
         ((9,), 2, (3,), {"stride": 2, "padding": 3}),
         ((4, 3, 5), 2, (2, 3, 2), {"stride": (1, 2, 2), "padding": 1}),
+        ((1, 2), 3, (3, 3), {"padding": 4, "stride": 3}),
+        ((1, 1), 9, (3, 3), {"padding": 1}),
         ((5, 4), 6, (3, 3), {"groups": 2, "padding": 1}),
     ],
 )
@@ -141,6 +143,37 @@ def test_attention_on_paddle_takes_each_blocks_part_of_the_mask(shape, block_siz
         attend("paddle", query, key, value, given)
     query[3, 1, 2, 0] = np.nan
     attend("paddle", query, key, value, normal(*shape))
+
+
+@pytest.mark.parametrize("special", [1.0, 300.0, np.nan, np.inf])
+@pytest.mark.parametrize("at", [0, 1, 2])
+def test_attention_on_paddle_without_a_mask(at, special, block_sizes):
+    operands = [normal(3, 6, 9, 4), normal(3, 2, 9, 4), normal(3, 2, 9, 2)]
+    operands[at][1, 1, 2, 0] = special
+    attend("paddle", *operands)
+
+
+def test_a_far_key_has_no_weight_on_paddle():
+    query, key, value = np.ones((1, 6, 3, 1), "float32"), normal(1, 2, 3, 1), normal(1, 2, 3, 2)
+    key[:, :, 2], value[:, :, 2] = -500, 1e35
+    attend("paddle", query, key, value)
+
+
+def test_permutations_on_paddle_move_whole_rows_of_any_layout(monkeypatch):
+    from vinea._backends.paddle import rows
+
+    monkeypatch.setattr(rows, "_MOST_KEPT", 2000)
+    generator = np.random.default_rng(0)
+    for shape, axes in [
+        ((3, 20, 4, 9), (0, 2, 1, 3)),
+        ((700, 3, 8), (1, 0, 2)),
+        ((5, 6, 9, 8), (2, 0, 1, 3)),
+    ]:
+        x = normal(*shape)
+        run = vn.export(lambda x, axes=axes: vn.permute_dims(x, axes), (x,)).to("paddle")
+        for _ in range(3):
+            np.testing.assert_array_equal(vn.to_numpy(run(as_view(x, generator))), x.transpose(axes))
+        assert sum(kept.shape[0] for kept in rows._KEPT.values()) <= 2000
 
 
 def test_a_hidden_key_has_no_weight_on_paddle():

@@ -24,6 +24,8 @@ from vinea._ops.nn import attention
 
 # Paddle's softmax gives a hidden key a weight of up to exp(-64), which is just below this.
 _LEAST_WEIGHT = 2e-28
+# Numbers up to this give finite scores, and nothing that shows when that weight multiplies them.
+_MODERATE = 1e6
 # In inference, scores are made about this many at a time: they stay in the cache, and their memory is reused.
 _BLOCK = 1 << 18
 
@@ -51,6 +53,10 @@ def scaled_dot_product_attention(
     if not is_cpu_inference(query, key, value, bias):
         return _attend(query, key, value, bias)
     step = max(1, _BLOCK // (heads * queries * key.shape[2]))
+    if bias is None and queries > features and _are_moderate(query, key, value):
+        # Looking at these is quicker than looking at the scores.
+        parts = [blocks(x, step) for x in (query, key, value)]
+        return joined([_attend_unchecked(*part) for part in zip(*parts, strict=True)])
     parts = [blocks(x, step) for x in (query, key, value)]
     is_shared = bias is None or bias.ndim < 4 or bias.shape[0] < count
     biases = [bias] * len(parts[0]) if is_shared else blocks(bias, step)
@@ -77,6 +83,15 @@ def _product(x: Tensor, shared: Tensor, transposed: bool) -> Tensor:
         return native.matmul(x, shared, False, transposed)
     product = native.matmul(native.reshape(x, [count, groups, -1, columns]), shared, False, transposed)
     return native.reshape(product, [count, heads, rows, -1])
+
+
+def _are_moderate(*operands: Tensor) -> bool:
+    flat = [native.reshape(x, [-1]) for x in operands]
+    return all([native.matmul(x, x, False, False).item() < _MODERATE**2 for x in flat])
+
+
+def _attend_unchecked(query: Tensor, key: Tensor, value: Tensor) -> Tensor:
+    return _product(native.softmax(_product(query, key, True), -1), value, False)
 
 
 def _attend_in_place(query: Tensor, key: Tensor, value: Tensor, bias: Any) -> Tensor:

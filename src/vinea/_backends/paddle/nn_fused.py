@@ -6,7 +6,7 @@ from typing import Any
 from paddle import _C_ops as native
 
 from vinea._backends.paddle.backend import kernel
-from vinea._backends.paddle.dense import affine, finish
+from vinea._backends.paddle.dense import layer
 from vinea._backends.paddle.nn_activations import gelu, relu
 from vinea._backends.paddle.nn_convolution import Ints, Pairs, convolve
 from vinea._backends.paddle.products import matmul
@@ -35,8 +35,8 @@ def fused_linear(x: Tensor, weight: Tensor, bias: Any, residual: Any, activation
     if 0 in batch or not is_cpu_inference(x, weight, bias, residual):
         result = matmul(x, weight)
         return _finished(result if bias is None else native.add(result, bias), residual, activation)
-    product = affine(native.reshape(x, [-1, features]), weight, bias)
-    return native.reshape(finish(product, residual, activation), [*batch, weight.shape[1]])
+    rows = layer(native.reshape(x, [-1, features]), weight, bias, residual, activation)
+    return native.reshape(rows, [*batch, rows.shape[1]])
 
 
 def _suits_convolve(x: Spec, weight: Spec, _bias: Any, _residual: Any, activation: str, *rest: Any) -> bool:
