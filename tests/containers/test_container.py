@@ -97,6 +97,21 @@ def test_sequences_options_several_results_and_out():
     assert vn.add(tree, 1, out=out) is out and plain(out) == both(lambda x: x + 1)
 
 
+@pytest.mark.parametrize("options", [{}, {"copy": False}, {"device": "cpu"}])
+def test_astype_maps(options):
+    found = vn.astype(pair(), "float64", **options)
+    assert plain(found) == plain(pair()) and found.a.dtype == found.deep.b.dtype == np.float64
+    out = vn.asarray(0 * found)
+    assert vn.astype(pair(), "float64", out=out, **options) is out and plain(out) == plain(found)
+
+
+@pytest.mark.parametrize("rank", [1, 2, 3])
+def test_dropout_of_channels_maps(rank):
+    function, key = getattr(vn.nn, f"dropout{rank}d"), vn.random.key(0)
+    x = np.ones((2, 4, *[2] * rank))
+    assert function(vn.Container(x=x), key=key).x.tolist() == function(x, key=key).tolist()
+
+
 def test_a_users_op_maps_too():
     @vn.op
     def mapped_twice(x, factor=2):

@@ -64,10 +64,11 @@ def astype(
     >>> vn.astype(vn.asarray([1.7, -1.7]), "int32").tolist()
     [1, -1]
     """
+    if isinstance(x, Tree):
+        converted = map_call(lambda x, dtype: astype(x, dtype, copy=copy, device=device), (x, dtype))
+        return converted if out is None else _copy(converted, out=out)  # type: ignore[call-arg]
     if device is not None:
         x = to_device(x, device)
-    if isinstance(x, Tree):
-        return map_call(to_device, (x, device))
     bare = unwrap(x)
     backend = common_backend([bare])
     if backend is None or backend.dtype_of(bare) is not backend.narrow(as_dtype(dtype)):

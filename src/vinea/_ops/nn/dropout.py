@@ -4,9 +4,11 @@ from typing import Any
 
 from vinea._core.declare import fronts, op
 from vinea._core.dtypes import REAL_FLOATING, float32, int64
+from vinea._core.mapping import map_call
 from vinea._core.parameters import AnyArray, ArrayT, Length, Scalar, as_plain
 from vinea._core.samples import Given, Random, Sample
 from vinea._core.scalars import scalar_dtype
+from vinea._core.tree import Tree
 from vinea._ops.casting import astype
 from vinea._ops.comparison import where
 from vinea._ops.conversion import asarray
@@ -62,8 +64,7 @@ def dropout1d(input: ArrayT, p: float = 0.5, training: bool = True, *, key: Arra
 def dropout2d(input: ArrayT, p: float = 0.5, training: bool = True, *, key: ArrayT = None) -> ArrayT:
     """`dropout` of whole channels of `(batch, channels, height, width)`."""
     # PyTorch reads three axes as a batch of sequences, and says that this will change.
-    require_rank("input", asarray(input), 4, 4)
-    return _channels_dropped(input, p, training, key, 2)
+    return _channels_dropped(input, p, training, key, 2, True)
 
 
 @fronts(dropped)
@@ -135,6 +136,10 @@ def _is_active(p: Any, training: bool, key: ArrayT, name: str = "key") -> bool:
     return True
 
 
-def _channels_dropped(x: ArrayT, p: float, training: bool, key: ArrayT, spatial: int) -> ArrayT:
-    require_rank("input", asarray(x), spatial + 1, spatial + 2)
+def _channels_dropped(
+    x: ArrayT, p: float, training: bool, key: ArrayT, spatial: int, needs_batch: bool = False
+) -> ArrayT:
+    if isinstance(x, Tree):
+        return map_call(_channels_dropped, (x, p, training, key, spatial, needs_batch))
+    require_rank("input", asarray(x), spatial + 1 + needs_batch, spatial + 2)
     return dropped(x, key, p, spatial) if _is_active(p, training, key) else x
