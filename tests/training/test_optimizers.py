@@ -193,6 +193,10 @@ def update(grads, like=None, made_by=optim.Adam):
     ("call", "error", "words"),
     [
         (lambda: optim.SGD(-1), vn.ArgumentError, "lr must be"),
+        (lambda: optim.SGD(np.float32(-1)), vn.ArgumentError, "lr must be"),
+        (lambda: optim.Adam(vn.nn.Identity()), vn.ArgumentError, "holds no parameters"),
+        (lambda: optim.Adam({"w": np.ones(2)}), vn.ArgumentError, "holds no parameters"),
+        (lambda: optim.LARS(decays=["w"]), vn.ArgumentError, "decays must be a function"),
         (lambda: optim.SGD(np.ones(2)), vn.ShapeError, "one number"),
         (lambda: optim.SGD(nesterov=True), vn.ArgumentError, "needs a momentum"),
         (lambda: optim.Adam(betas=(0.9, 1)), vn.ArgumentError, "below 1"),

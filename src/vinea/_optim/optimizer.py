@@ -1,7 +1,7 @@
 """What the optimisers share: matching parameters with gradients and state, and counting steps."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -9,6 +9,7 @@ from vinea._core import dtypes
 from vinea._core.dtypes import DType
 from vinea._core.nest import by_path, map_together
 from vinea._core.spec import show_type
+from vinea._modules.module import Module
 from vinea._ops.casting import cast
 from vinea._ops.container import Container
 from vinea._ops.conversion import asarray
@@ -42,8 +43,15 @@ class Optimizer(ABC):
     lr: LearningRate = 1e-3
 
     def __post_init__(self) -> None:
+        if isinstance(self.lr, (Module, Mapping, list, Iterator)):
+            raise ArgumentError(
+                f"lr must be a number, a 0-d array or a schedule, not a {type(self.lr).__name__}; "
+                "an optimiser holds no parameters, so give them to its init and update"
+            )
         if not callable(self.lr):
             scalar("lr", self.lr, dtypes.float32)
+        if (decays := getattr(self, "decays", None)) is not None and not callable(decays):
+            raise ArgumentError(f"decays must be a function of a parameter's path, or None, not {decays!r}")
 
     @portable
     def init(self, params: Any) -> Container:

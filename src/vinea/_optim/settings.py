@@ -31,7 +31,7 @@ def count(name: str, value: Any, *, least: int = 1) -> int:
 
 def scalar(name: str, value: Any, dtype: DType) -> Any:
     """Return a setting that may also be a 0-d array, so that it can change under `vn.jit`."""
-    if not is_array(value):
+    if isinstance(value, numbers.Real) or not is_array(value):
         return number(name, value)
     if len(value.shape) != 0:
         raise ShapeError(f"{name} must be one number, not an array of shape {tuple(value.shape)}")
