@@ -106,7 +106,7 @@ class _Cache:
         backend = common_backend(call.arrays)
         if not isinstance(backend, Framework) or not can_compile(call, backend):
             return None
-        surroundings = Surroundings(self._function, call.objects, self._snapshots)
+        surroundings = Surroundings(self._function, call.roots(), self._snapshots)
         if surroundings.is_tracked():
             return None
         earlier = self._traces.get(call.key, ())

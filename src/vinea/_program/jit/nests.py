@@ -72,6 +72,10 @@ class Call:
         modes = [backend.mode() for backend in backends if isinstance(backend, Framework)]
         self.key = (*parts, *modes) if modes and len(modes) == len(backends) else None
 
+    def roots(self) -> list[Any]:
+        """Return what leads to code or state that the key says nothing of: the objects, and the others' classes."""
+        return [*self.objects, *[part for part in self.key or () if isinstance(part, (type, enum.Enum))]]
+
 
 #: How a type is taken apart, its backend if it is an array, and what gives a value's part of the key.
 _Role = tuple[Any, Backend | None, Callable[[Any], Any]]

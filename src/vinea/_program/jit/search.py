@@ -4,9 +4,11 @@ It starts from the function's closure, its defaults and the globals that it name
 functions, nests and attributes, and stops at the code of Python, Vinea and the frameworks.
 """
 
+import enum
 import functools
 import operator
 import sys
+import weakref
 from collections import deque
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from types import (
@@ -14,6 +16,7 @@ from types import (
     CellType,
     CodeType,
     FunctionType,
+    MappingProxyType,
     MemberDescriptorType,
     MethodType,
     ModuleType,
@@ -32,16 +35,23 @@ _LIBRARIES = frozenset({*sys.stdlib_module_names, *BACKEND_NAMES, "jaxlib", "sci
 _CONSTRUCTORS = ("__init__", "__post_init__")
 # These name every attribute, such as a log that grows at each step, and computing does not call them.
 _UPKEEP = frozenset({*_CONSTRUCTORS, "__repr__", "__str__", "__eq__", "__getstate__", "__setstate__"})
+# Code that names one of these reads an object's attributes without naming them.
+_READ_ALL = frozenset({"vars", "__dict__", "asdict", "astuple"})
 _MISSING = object()
 
 
 class Place(NamedTuple):
-    """A variable, an attribute or an item, and what it held."""
+    """A variable, an attribute or an item, and what it held. `where` is equal for it in any search."""
 
     read: Callable[[], Any]
     value: Any
     name: str
     write: Callable[[Any], None] | None
+    where: Any = None
+
+    @property
+    def was_empty(self) -> bool:
+        return self.value is None or self.value is _MISSING or self.where is None
 
 
 class Search:
@@ -60,24 +70,29 @@ class Search:
             while self._waiting:
                 self._visit(*self._waiting.pop())
             for holder, followed in self._holders:
-                for name in self._names - followed:
+                names = self._names | _own_names(holder) if self._names & _READ_ALL else self._names
+                for name in names - followed:
                     self._attribute(holder, name)
-                followed |= self._names
+                followed |= names
+        for holder, _ in self._holders:
+            self._absent(holder)
 
     def _visit(self, value: Any, name: str) -> None:
-        if isinstance(value, CONSTANT_TYPES) or value is _MISSING or id(value) in self._seen:
+        is_users = not _is_library(type(value).__module__)
+        is_constant = isinstance(value, CONSTANT_TYPES) and not (is_users and isinstance(value, enum.Enum))
+        if is_constant or value is _MISSING or id(value) in self._seen:
             return
         self._seen[id(value)] = value
         if (backend := owner_of(value)) is not None:
             self.arrays.append((value, backend, name))
         elif isinstance(value, Wrapper):
-            self._place(functools.partial(unwrap, value), name, value._rebind)
-        elif isinstance(value, (Tree, dict)):
-            self._items(value._items if isinstance(value, Tree) else value, name)
-        elif isinstance(value, (tuple, frozenset, list, set, deque)):
-            if not isinstance(value, (tuple, frozenset)):
-                self.collections.append((value, tuple(value), name))
-            self._follow(name, *value)
+            self._place(functools.partial(unwrap, value), name, value._rebind, id(value))
+        elif isinstance(value, (Tree, dict, MappingProxyType, tuple, frozenset, list, set, deque)):
+            self._collection(value, name)
+            if is_users:
+                self._object(value, name)
+        elif isinstance(value, weakref.ref):
+            self._follow(name, value())
         elif isinstance(value, FunctionType):
             self._function(value)
         elif isinstance(value, MethodType):
@@ -93,6 +108,14 @@ class Search:
         else:
             self._object(value, name)
 
+    def _collection(self, value: Any, name: str) -> None:
+        if isinstance(value, Mapping):
+            self._items(value._items if isinstance(value, Tree) else value, name)
+            return
+        if not isinstance(value, (tuple, frozenset)):
+            self.collections.append((value, tuple(value), name))
+        self._follow(name, *value)
+
     def _function(self, function: FunctionType) -> None:
         if isinstance(op := getattr(function, "op", None), Op):
             self._follow(op.name, op.function)
@@ -101,12 +124,14 @@ class Search:
         if _is_library(function.__globals__.get("__name__")):
             # Such as what `vn.grad` returns. Only what it wraps matters.
             for name, cell in cells:
-                self._follow(name, *filter(callable, [_content(cell)]))
+                held = _content(cell)
+                self._follow(name, *filter(callable, held.values() if type(held) is dict else [held]))
             return
         for name, cell in cells:
-            self._place(
-                functools.partial(_content, cell), name, functools.partial(setattr, cell, "cell_contents")
-            )
+            write = functools.partial(setattr, cell, "cell_contents")
+            self._place(functools.partial(_content, cell), name, write, id(cell))
+        if vars(function):
+            self._holders.append((function, set()))
         self._follow("a default", function.__defaults__, function.__kwdefaults__)
         names = set(_names_in(function.__code__))
         self._names |= names
@@ -138,32 +163,32 @@ class Search:
 
     def _attribute(self, holder: Any, name: str) -> None:
         if name in getattr(holder, "__dict__", ()):
-            self._place(
-                functools.partial(vars(holder).get, name, _MISSING),
-                name,
-                functools.partial(setattr, holder, name),
-            )
+            read = functools.partial(vars(holder).get, name, _MISSING)
         elif isinstance(getattr(type(holder), name, None), MemberDescriptorType):
-            self._place(
-                functools.partial(getattr, holder, name, _MISSING),
-                name,
-                functools.partial(setattr, holder, name),
-            )
-        elif hasattr(holder, "__dict__") and hasattr(type(holder), name) and not name.startswith("__"):
-            # It may come to hide the attribute of its class.
-            self._item(vars(holder), name, name)
+            read = functools.partial(getattr, holder, name, _MISSING)
+        else:
+            return
+        self._place(read, name, functools.partial(setattr, holder, name), (id(holder), name))
 
-    def _items(self, mapping: dict[Any, Any], name: str) -> None:
+    def _absent(self, holder: Any) -> None:
+        """Watch for a new attribute, which may hide one of a class or the default of a `getattr`."""
+        if isinstance(getattr(holder, "__dict__", None), Mapping):
+            present = vars(holder).keys()
+            absent = {name for name in self._names - present if name[:2] != "__"}
+            read = functools.partial(present.isdisjoint, absent)
+            self.places.append(Place(read, True, f"the attributes of a {type(holder).__name__}", None))
+
+    def _items(self, mapping: Mapping[Any, Any], name: str) -> None:
         self.collections.append((mapping, tuple(mapping), name))
         for key in list(mapping):
             self._item(mapping, key, key if isinstance(key, str) else name)
 
     def _item(self, mapping: Any, key: Any, name: str) -> None:
         write = functools.partial(operator.setitem, mapping, key)
-        self._place(functools.partial(mapping.get, key, _MISSING), name, write)
+        self._place(functools.partial(mapping.get, key, _MISSING), name, write, (id(mapping), key))
 
-    def _place(self, read: Callable[[], Any], name: str, write: Callable[[Any], None]) -> None:
-        self.places.append(Place(read, read(), name, write))
+    def _place(self, read: Callable[[], Any], name: str, write: Callable[[Any], None], where: Any) -> None:
+        self.places.append(Place(read, read(), name, write, where))
         value = self.places[-1].value
         self._follow(name, value)
         if isinstance(value, type) and not _is_library(value.__module__):
@@ -189,6 +214,12 @@ def _content(cell: CellType) -> Any:
         return _MISSING
 
 
+def _own_names(holder: Any) -> set[str]:
+    if isinstance(holder, (type, ModuleType)):
+        return set()
+    return {*getattr(holder, "__dict__", ()), *getattr(type(holder), "__dataclass_fields__", ())}
+
+
 def _is_library(module: Any) -> bool:
     return str(module).partition(".")[0] in _LIBRARIES
 
@@ -199,5 +230,6 @@ def _names_in(code: CodeType) -> Iterator[str]:
     for constant in code.co_consts:
         if isinstance(constant, CodeType):
             yield from _names_in(constant)
-        elif isinstance(constant, str) and constant.isidentifier():
-            yield constant
+        for item in constant if isinstance(constant, tuple) else (constant,):
+            if isinstance(item, str) and item.isidentifier():
+                yield item
