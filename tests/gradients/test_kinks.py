@@ -144,3 +144,31 @@ def test_vectors_that_complete_a_basis_are_refused():
     for factors in (vn.linalg.svd, functools.partial(vn.linalg.qr, mode="complete")):
         with pytest.raises(vn.LinAlgError, match="not unique"):
             vn.grad(lambda x, factors=factors: vn.sum(factors(x)[0]))(np.array(TIES).T)
+        with pytest.raises(vn.LinAlgError, match="not unique"):
+            vn.jvp(factors, (np.array(TIES).T,), (np.array(TIES).T,))
+
+
+def test_a_slope_passes_the_vectors_that_a_full_decomposition_fixes():
+    def projection(x):
+        left = vn.linalg.svd(x)[0][:, :2]
+        return left @ left.mT
+
+    x, direction = np.random.default_rng(0).normal(size=(2, 4, 2))
+    wanted = (projection(x + 1e-6 * direction) - projection(x - 1e-6 * direction)) / 2e-6
+    np.testing.assert_allclose(vn.jvp(projection, (x,), (direction,))[1], wanted, atol=1e-7)
+
+
+@pytest.mark.parametrize(
+    "vectors",
+    [
+        lambda x: vn.linalg.eigh(x @ vn.conj(x).mT)[1],
+        lambda x: vn.linalg.eig(x)[1],
+        lambda x: vn.linalg.svd(x)[2],
+    ],
+)
+def test_the_phase_of_a_complex_vector_is_refused(vectors):
+    x = np.array([[1 + 2j, 3 - 1j], [-2j, 0.5]])
+    with pytest.raises(vn.LinAlgError, match="phases"):
+        vn.grad(lambda x: vn.sum(vn.real(vectors(x))))(x)
+    with pytest.raises(vn.LinAlgError, match="phases"):
+        vn.jvp(vectors, (x,), (x,))

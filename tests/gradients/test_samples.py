@@ -15,7 +15,16 @@ from vinea._core.op import OPS
 
 NAMES = differentiable_names()
 #: Outside a sweep, one op in so many has its turn.
-SHARES = {"numpy": 1, "torch": 6, "paddle": 12, "jax": 60, "tensorflow": 60, "second": 8, "symbolic": 16}
+SHARES = {
+    "numpy": 1,
+    "torch": 6,
+    "paddle": 12,
+    "jax": 60,
+    "tensorflow": 60,
+    "second": 8,
+    "symbolic": 16,
+    "forward": 16,
+}
 #: These reach PyTorch's backward kernels.
 _ON_TORCH = {"conv2d", "max_pool2d", "layer_norm", "batch_norm", "gelu", "silu", "cross_entropy"}
 
@@ -65,6 +74,23 @@ def test_first_order(backend, name):
 @pytest.mark.parametrize("name", turns("second"))
 def test_second_order(name):
     run_all([(probe.label, partial(check_eagerly, probe, "numpy")) for probe in curvature_probes(name)])
+
+
+@pytest.mark.parametrize("name", turns("forward"))
+def test_slopes_along_a_direction(name):
+    """These differentiate each rule by the gradient that it is given, which a second order need not."""
+    for probe in probes(name):
+        tangents = [probe.directions[place] for place in probe.places]
+
+        def loss(*given, probe=probe):
+            return probe.loss(
+                *(dict(enumerate(probe.arrays)) | dict(zip(probe.places, given, strict=True))).values()
+            )
+
+        with quiet():
+            found = vn.jvp(loss, [probe.arrays[place] for place in probe.places], tangents)[1]
+        slopes, noises = zip(*probe.slopes.values(), strict=True)
+        assert abs(found - sum(slopes)) <= 1e-5 * sum(map(abs, slopes)) + sum(noises), probe.label
 
 
 @pytest.mark.parametrize("name", turns("symbolic"))

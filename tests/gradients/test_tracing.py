@@ -131,6 +131,25 @@ def test_custom_vjp_holds_under_each_transform(backend):
     assert_allclose(vn.export(vn.grad(loss), (X, W)).to("numpy")(X, W), 3 * X**2)
 
 
+def test_an_outer_gradient_follows_a_custom_rule_too():
+    rounded = vn.custom_vjp(lambda x: vn.round(x))
+    rounded.defvjp(lambda x: (vn.round(x), None), lambda _, gradient: (gradient,))
+    curvature = vn.grad(vn.grad(lambda x: rounded(x) ** 3))
+    assert curvature(np.array(2.2)) == vn.jit(curvature)(np.array(2.2)) == 12
+    assert vn.grad(lambda x: vn.value_and_grad(rounded)(x)[0])(np.array(2.2)) == 1
+    # Its rule says that it is its own derivative.
+    growing = vn.custom_vjp(lambda x: vn.round(x))
+    growing.defvjp(lambda x: (vn.round(x),) * 2, lambda y, gradient: (y * gradient,))
+    assert vn.grad(vn.grad(vn.grad(growing)))(np.array(2.2)) == 2
+    with pytest.raises(vn.UnsupportedError, match="custom_vjp"):
+        get_backend("torch").gradients(vn.grad(growing), vn.to_backend([np.array(2.2)], "torch"))
+
+
+def test_a_custom_rule_of_integers_is_not_passed_over():
+    with pytest.raises(vn.UnsupportedError, match="custom_vjp"):
+        vn.grad(lambda table: vn.custom_vjp(lambda place: table[place])(np.array(0)))(X)
+
+
 def test_custom_vjp_holds_in_a_traced_loop():
     def loss(x):
         return vn.scan(lambda total, row: (total + scaled(row, row)["y"], None), x[0] * 0, x)[0]

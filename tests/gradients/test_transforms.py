@@ -62,6 +62,28 @@ def test_an_argument_is_not_changed_and_gradients_share_no_memory():
     assert (a.tolist(), first.tolist(), second.tolist()) == (X.tolist(), [0, 1, 1], [2, 2, 2])
 
 
+@pytest.mark.parametrize("size", [3, 5000])
+@pytest.mark.parametrize("name", ["numpy", "torch"])
+def test_a_constant_that_is_written_to_later_counts_as_it_was(name, size):
+    def function(x):
+        mask, total = vn.to_backend(np.zeros(size), name, copy=True), 0
+        for place in (0, 1, 1, 2):
+            mask[place] = 1
+            total = total + vn.sum(x * mask)
+        return total
+
+    close(vn.grad(function)(vn.to_backend(np.ones(size), name))[:3], [4, 3, 1])
+
+
+@pytest.mark.parametrize("name", ["numpy", "torch", "paddle"])
+def test_a_pullback_outlasts_writes_to_the_argument_and_the_results(name):
+    x = vn.to_backend(X, name, copy=True)
+    y, pullback, aux = vn.vjp(lambda x: (vn.exp(sine := vn.sin(x * 1) * x), sine), x, has_aux=True)
+    for array in (x, y, aux):
+        array[:] = 0
+    close(pullback(np.ones(3))[0], np.exp(np.sin(X) * X) * (np.cos(X) * X + np.sin(X)))
+
+
 def test_nested_gradients_keep_their_variables_apart(backend):
     x = vn.asarray(0.7, dtype="float64", backend=backend)
     close(vn.grad(vn.grad(vn.grad(vn.sin)))(x), -math.cos(0.7))

@@ -86,7 +86,9 @@ class _Flow(ABC):
         if not tapes:
             return [unwrap(x) for x in self.forward(inputs)]
         tape: Any = max(tapes, key=lambda tape: tape.level)
-        bare = [tape.strip(x) for x in inputs]
+        # Which rules its regions need is not known until the gradient is taken.
+        tape.may_refuse = True
+        bare = [tape.strip(tape.constants.kept(x)) for x in inputs]
         return tuple(tape.record(inputs, self.run(bare), lambda *pull: self.backward(bare, *pull)))
 
     def pull(

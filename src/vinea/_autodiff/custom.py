@@ -10,8 +10,9 @@ from vinea._autodiff.recording import Setting, is_array, present, refilled
 from vinea._core.dtypes import FLOATING
 from vinea._core.entry import unconverted
 from vinea._core.nest import leaves, map_nest
-from vinea._core.tracking import Tracked, current
+from vinea._core.tracking import Tracked, current, is_tracked
 from vinea._core.wrapper import unwrap, wrap
+from vinea._modules.calls import with_present_weights
 from vinea._ops.creation import zeros_like
 from vinea._ops.gradients import refuse_gradient
 from vinea.errors import ArgumentError, DTypeError, UnsupportedError
@@ -37,11 +38,7 @@ def custom_vjp(function: Function, /) -> Any:
 
     @unconverted
     def entry(*args: Any, **kwargs: Any) -> Any:
-        args = custom.by_position(args, kwargs)
-        setting = Setting(args)
-        with setting.scope():
-            arrays = [setting.taken(leaf).native for leaf in leaves(args) if is_array(leaf)]
-            return setting.returned(custom.run(args, arrays))
+        return custom(*args, **kwargs)
 
     functools.update_wrapper(entry, function, updated=())
     entry.defvjp = custom.define  # type: ignore[attr-defined]
@@ -54,12 +51,19 @@ class _Custom:
         self._function = function
         self._rules: tuple[Function, Function] | None = None
 
+    def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
+        args = self._by_position(args, kwargs)
+        setting = Setting(args)
+        with setting.scope():
+            arrays = [setting.taken(leaf).native for leaf in leaves(args) if is_array(leaf)]
+            return setting.returned(self._run(args, arrays))
+
     def define(self, forward: Function, backward: Function) -> None:
         if not callable(forward) or not callable(backward):
             raise ArgumentError("defvjp takes two functions: forward and backward")
         self._rules = forward, backward
 
-    def by_position(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> tuple[Any, ...]:
+    def _by_position(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> tuple[Any, ...]:
         """Return every argument in order, defaults included, as `forward` takes them."""
         bound = inspect.signature(self._function).bind(*args, **kwargs)
         bound.apply_defaults()
@@ -67,7 +71,7 @@ class _Custom:
             raise ArgumentError(f"{self.name} has a custom_vjp, so it takes no keyword-only argument")
         return bound.args
 
-    def run(self, template: Sequence[Any], arrays: Sequence[Any]) -> Any:
+    def _run(self, template: Sequence[Any], arrays: Sequence[Any]) -> Any:
         """Call the function on `template` with these payloads for its arrays."""
         arrays = [current(x) for x in arrays]
         tapes = [x.tape for x in arrays if isinstance(x, Tracked)]
@@ -77,7 +81,8 @@ class _Custom:
             raise ArgumentError(f"{self.name} has no gradient yet; call its defvjp(forward, backward)")
         forward, backward = self._rules
         tape: Any = max(tapes, key=lambda tape: tape.level)
-        bare = [tape.strip(x) for x in arrays]
+        bare = [tape.strip(tape.constants.kept(x)) for x in arrays]
+        backward = with_present_weights(backward)
         returned = forward(*_with_arrays(template, bare))
         if not isinstance(returned, (tuple, list)) or len(returned) != 2:
             raise ArgumentError(f"the forward of {self.name} must return a pair: (result, saved)")
@@ -89,8 +94,18 @@ class _Custom:
                 f"{self.name} reads an array that is being differentiated from outside, and its custom_vjp "
                 "can give that no gradient; pass it as an argument"
             )
-        # New wrappers, since the caller may assign to the ones that forward kept.
-        saved = map_nest(lambda leaf: wrap(unwrap(leaf)) if is_array(leaf) else leaf, saved)
+        # Any other differentiation must follow the rule too, or refuse, and not go by the ops of forward.
+        is_nested = any([isinstance(x, Tracked) for x in bare])
+        guarded = self._run(template, bare) if is_nested else self._marked(refilled(result, outputs), bare)
+        passed = {id(y): unwrap(new) for y, new in zip(outputs, present(guarded), strict=True)}
+        outputs = [unwrap(y) for y in present(guarded)]
+
+        def kept(leaf: Any) -> Any:
+            # A new wrapper, since the caller may assign to the one that forward saved.
+            x = unwrap(leaf)
+            return wrap(x if any([x is given for given in bare]) else passed.get(id(x), x))
+
+        saved = map_nest(lambda leaf: kept(leaf) if is_array(leaf) else leaf, saved)
 
         def pull(given: list[Any], _needed: list[bool]) -> list[Any]:
             pairs = zip(given, outputs, strict=True)
@@ -107,7 +122,8 @@ class _Custom:
             results.append(self._function(*_with_arrays(template, given)))
             return [self._output(leaf, Setting(())) for leaf in present(results[0])]
 
-        later = deferred(lambda *given: present(self.run(template, given)), plain, arrays)
+        again = with_present_weights(lambda *given: present(self._run(template, given)))
+        later = deferred(again, plain, arrays)
         if later is not None:
             return refilled(results[0], map(wrap, later))
         return self._marked(self._function(*_with_arrays(template, arrays)), arrays)
@@ -152,7 +168,7 @@ class _Custom:
             y = wrap(unwrap(leaf)) if is_array(leaf) else None
             return refuse_gradient(y, sources, reason) if y is not None and y.dtype in FLOATING else leaf
 
-        return map_nest(mark, result) if sources else result
+        return map_nest(mark, result) if sources or any(map(_is_tracked, leaves(result))) else result
 
 
 def _with_arrays(template: Sequence[Any], arrays: Sequence[Any]) -> list[Any]:
@@ -163,6 +179,10 @@ def _with_arrays(template: Sequence[Any], arrays: Sequence[Any]) -> list[Any]:
         else argument
         for argument in template
     ]
+
+
+def _is_tracked(leaf: Any) -> bool:
+    return is_tracked(unwrap(leaf))
 
 
 def _is_on(x: Any, level: int) -> bool:

@@ -109,6 +109,7 @@ class Recording:
         inputs: Those arguments, in a tuple, as nests of `vn.Array`.
         result: What it returned, without the auxiliary part, as a nest of `vn.Array`.
         aux: That part, or None.
+        may_refuse: Whether `pull` might raise for some values of the seeds.
     """
 
     def __init__(
@@ -134,6 +135,7 @@ class Recording:
                 self._outputs = [self._output(leaf) for leaf in present(result)]
         self.result = refilled(result, [wrap(current(x)) for x in self._outputs])
         self.aux = aux
+        self.may_refuse = self._tape.may_refuse
 
     def _differentiable(self, argument: Any, place: int) -> Any:
         def convert(path: str, leaf: Any) -> Any:

@@ -21,10 +21,12 @@ class Rule:
             for each operand, in a list for a sequence of them. Each is an array, None for zero, or a
             function that is called only if that gradient is needed. The tape sums over broadcast axes.
         when: A predicate on the arguments. Where it is false, the op's body is differentiated.
+        refuses: Whether it raises for some values of the gradient, since part of the result has no derivative.
     """
 
     function: Callable[..., Any]
     when: Callable[..., bool] | None = None
+    refuses: bool = False
 
 
 RULES: dict[Op, Rule] = {}
@@ -34,9 +36,11 @@ EXPANSIONS: dict[Op, Callable[..., Any]] = {}
 CONSTANT: set[Op] = set()
 
 
-def rule(*functions: Any, when: Callable[..., bool] | None = None) -> Callable[[Function], Function]:
+def rule(
+    *functions: Any, when: Callable[..., bool] | None = None, refuses: bool = False
+) -> Callable[[Function], Function]:
     def register(function: Function) -> Function:
-        RULES.update({op_of(entry): Rule(function, when) for entry in functions})
+        RULES.update({op_of(entry): Rule(function, when, refuses) for entry in functions})
         return function
 
     return register

@@ -6,6 +6,7 @@ from functools import partial
 from typing import Any, NamedTuple
 
 from vinea._autodiff import control
+from vinea._autodiff.copies import Constants
 from vinea._autodiff.table import CONSTANT, EXPANSIONS, RULES, Rule
 from vinea._core import routes
 from vinea._core.dtypes import COMPLEX, FLOATING, HALF, INTEGRAL, float32
@@ -34,10 +35,16 @@ class _Entry(NamedTuple):
 
 
 class Tape(Recorder):
-    """Records one differentiation. Gradients are computed with ops, so an earlier tape records those."""
+    """Records one differentiation. Gradients are computed with ops, so an earlier tape records those.
+
+    Attributes:
+        may_refuse: Whether a rule that it has noted might raise for some values of the gradient.
+    """
 
     def __init__(self) -> None:
         super().__init__()
+        self.may_refuse = False
+        self.constants = Constants()
         self._entries: list[_Entry] = []
         self._slots = itertools.count()
         self._made_integers: str | None = None
@@ -81,7 +88,9 @@ class Tape(Recorder):
         if op in CONSTANT:
             self._expects_zeros = True
             return returned
-        tracked = iter(self.record(inputs, results, partial(_pull, op, rule, bare, returned)))
+        self.may_refuse |= rule is not None and rule.refuses
+        kept = op.map_operands(lambda x: x.value if self.tracks(x) else self.constants.kept(x), args)
+        tracked = iter(self.record(inputs, results, partial(_pull, op, rule, kept, returned)))
         return map_results(lambda _: next(tracked), returned)
 
     def control(self, primitive: Any, args: Sequence[Any]) -> Sequence[Any]:

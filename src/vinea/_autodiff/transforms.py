@@ -2,19 +2,23 @@
 
 import functools
 import inspect
+import math
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from vinea._autodiff.recording import Recording, Setting, present, refilled
-from vinea._core.dtypes import FLOATING, REAL_FLOATING
+from vinea._autodiff.copies import private
+from vinea._autodiff.recording import Recording, Setting, is_array, present, refilled
+from vinea._core.dtypes import COMPLEX, FLOATING, REAL_FLOATING, float32
 from vinea._core.entry import unconverted
+from vinea._core.nest import map_nest
 from vinea._core.parameters import as_int
 from vinea._core.spec import show_type
-from vinea._core.wrapper import Wrapper
+from vinea._core.wrapper import Wrapper, unwrap, wrap
 from vinea._ops.casting import cast
 from vinea._ops.control import scan
 from vinea._ops.creation import indices_up_to, ones, zeros_like
 from vinea._ops.shaping import with_shape
+from vinea._ops.transcendental import exp, sin
 from vinea.errors import ArgumentError, DTypeError, ShapeError
 
 Function = Callable[..., Any]
@@ -94,7 +98,14 @@ def vjp(function: Function, /, *primals: Any, has_aux: bool = False) -> tuple[An
     [2.0, 40.0]
     """
     setting = Setting(primals)
-    recording = Recording(_callable(function), primals, {}, range(len(primals)), setting, has_aux)
+
+    def copied(leaf: Any) -> Any:
+        # The pullback reads the arguments and the results, which by then the caller may have written to.
+        return wrap(private(unwrap(leaf))) if is_array(leaf) else leaf
+
+    recording = Recording(
+        _callable(function), map_nest(copied, primals), {}, range(len(primals)), setting, has_aux
+    )
     _require_floating(recording.result)
 
     @unconverted
@@ -102,7 +113,8 @@ def vjp(function: Function, /, *primals: Any, has_aux: bool = False) -> tuple[An
         seeds = setting.like(cotangent, recording.result, "cotangent")
         return setting.returned(refilled(recording.inputs, recording.pull(seeds, keep=True)))
 
-    result, aux = setting.returned((recording.result, recording.aux))
+    results = (recording.result, recording.aux)
+    result, aux = setting.returned(map_nest(lambda x: copied(x) if isinstance(x, Wrapper) else x, results))
     return (result, pullback, aux) if has_aux else (result, pullback)
 
 
@@ -126,6 +138,9 @@ def jvp(
     directions = setting.like(tangents, recording.inputs, "tangent")
     with setting.scope():
         blanks = [zeros_like(y) for y in present(recording.result)]
+        if recording.may_refuse:
+            # No rule refuses zeros, so the pass below would give a slope where there is none.
+            recording.pull([_irregular(y, place) for place, y in enumerate(blanks)], keep=True)
     # The pullback is linear, so its own pullback, taken anywhere, is the derivative itself.
     seeds = [blank if blank.dtype in FLOATING else None for blank in blanks]
     slopes = iter(Recording(recording.pull, [seeds], {}, [0], setting).pull(directions))
@@ -196,6 +211,14 @@ def _real(value: Any) -> Any:
 def _require_floating(result: Any) -> None:
     if not any([y.dtype in FLOATING for y in present(result)]):
         raise DTypeError("the function returned no floating array, so there is nothing to differentiate")
+
+
+def _irregular(y: Any, offset: int) -> Any:
+    """Return a cotangent for `y` whose elements do not cancel, or None if `y` is not floating."""
+    if y.dtype not in FLOATING:
+        return None
+    angles = with_shape(cast(indices_up_to(y.size), float32), y.shape) + math.sqrt(offset + 2)
+    return cast(exp(angles * 1j) if y.dtype in COMPLEX else sin(angles), y.dtype)
 
 
 def _rows(recording: Recording, outputs: Sequence[Any], place: int) -> Any:

@@ -191,5 +191,6 @@ def leaves_the_tape() -> TracingError:
     return TracingError(
         "this array is being differentiated, and its gradient would be lost outside Vinea's functions or on "
         "another backend. Take vn.stop_gradient of it first, return it through has_aux, or give the step "
-        "its gradient with vn.custom_vjp."
+        "its gradient with vn.custom_vjp. If it has met another framework's array, move the argument to that "
+        "backend before it is differentiated."
     )

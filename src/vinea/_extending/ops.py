@@ -23,6 +23,7 @@ from vinea._core.parameters import AnyArray, AnyArrays, Arrays, ArrayT
 from vinea._core.registry import backend_of
 from vinea._core.wrapper import Wrapper, unwrap
 from vinea._extending.limits import name_of
+from vinea._modules.calls import without_stand_ins
 from vinea._ops.conversion import asarray
 from vinea.errors import ArgumentError
 
@@ -149,7 +150,7 @@ def _make_form(key: str, form: str) -> None:
         return
 
     def body(*args: Any) -> Any:
-        return _as_results(whole.call(whole.function, args), whole.name)
+        return _as_results(without_stand_ins(lambda: whole.call(whole.function, args)), whole.name)
 
     # The generated entry has `out`, and names of its own that start with an underscore.
     parameters = [

@@ -8,7 +8,8 @@ import numpy as np
 from vinea._graph.graph import Constant
 from vinea._importers.source import VineaSource
 from vinea._modules.calls import CALLS, Call
-from vinea._modules.module import Module, settled
+from vinea._modules.module import Module
+from vinea._modules.results import settled
 from vinea._modules.weights import Parameter, Weight
 from vinea._ops.conversion import to_numpy
 

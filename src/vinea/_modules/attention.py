@@ -6,6 +6,7 @@ from typing import Any
 from vinea._core.dtypes import BOOL, REAL_FLOATING, DType, bool_
 from vinea._modules.basic import Linear
 from vinea._modules.initializers import Factory, counted
+from vinea._modules.members import require_array
 from vinea._modules.module import Module
 from vinea._ops.casting import cast
 from vinea._ops.comparison import where
@@ -95,6 +96,10 @@ class MultiheadAttention(Module):
         is `(batch, keys)`, and `attn_mask` is `(queries, keys)` or `(batch * heads, queries, keys)`.
         `is_causal` makes the causal mask if there is no `attn_mask`. A query that sees no key gets zero weights.
         """
+        masks = {"key_padding_mask": key_padding_mask, "attn_mask": attn_mask}
+        for name, x in {"query": query, "key": key, "value": value, **masks}.items():
+            if x is not None or name not in masks:
+                require_array(name, x)
         require_rank("query", query, 2, 3)
         for name, x in (("key", key), ("value", value)):
             require_rank(name, x, query.ndim, query.ndim)

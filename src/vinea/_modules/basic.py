@@ -6,6 +6,7 @@ from typing import Any, Self
 from vinea._core.parameters import as_axis, as_int
 from vinea._core.spec import product
 from vinea._modules.initializers import Factory, counted
+from vinea._modules.members import require_array
 from vinea._modules.module import Module
 from vinea._ops.nn import dense, dropout, embeddings
 from vinea._ops.shaping import with_shape
@@ -87,6 +88,7 @@ class Flatten(Module):
         self.start_axis, self.end_axis = start_axis, end_axis
 
     def forward(self, input: Any) -> Any:
+        require_array("input", input)
         shape = input.shape or (1,)
         start, end = as_axis(self.start_axis, len(shape)), as_axis(self.end_axis, len(shape))
         if start > end:

@@ -1,7 +1,9 @@
 """What a call of a module puts in place while it runs: arrays for its weights, and a supply of keys."""
 
-from typing import Any
+from collections.abc import Callable
+from typing import Any, NoReturn
 
+from vinea._core.backend import SymbolicBackend
 from vinea._core.dtypes import int32
 from vinea._core.local import CONTROL_DEPTH, Local
 from vinea._core.registry import creation_backend
@@ -43,6 +45,7 @@ class Call:
         values: The bare arrays that stand in for weights, by the weights' ids.
         carried: The ids of the buffers whose new values the call returns.
         compiled: Whether a framework's compiler is tracing the call, and will not notice a changed module.
+        handles: What reading a carried buffer's attribute has given since it was last assigned, by the buffer's id.
     """
 
     def __init__(
@@ -52,10 +55,44 @@ class Call:
         self.carried = carried
         self.compiled = compiled
         self.keys = None if key is None else KeySupply(key)
+        self.handles: dict[int, Any] = {}
+
+    def frozen(self) -> "Call":
+        """Return its arrays as they are now. It carries nothing, since no caller would get the new values."""
+        call = Call(type(self.values)(self.values), compiled=self.compiled)
+        call.keys = self.keys
+        return call
 
 
 #: The calls in progress, the innermost first.
 CALLS: Local[tuple[Call, ...]] = Local("vinea_module_calls", ())
+
+
+def with_present_weights(function: Callable[..., Any]) -> Callable[..., Any]:
+    """Return a function that, whenever it runs, reads the arrays that now stand in for weights."""
+    calls = tuple([call.frozen() for call in CALLS.get()])
+
+    def resumed(*args: Any) -> Any:
+        with CALLS.holding(calls):
+            return function(*args)
+
+    return resumed
+
+
+class _Withheld(dict[int, Any]):
+    def __getitem__(self, _identity: int) -> NoReturn:
+        raise TracingError(
+            "the body of an op reads a module's weight. A graph runs that body later, and would use the "
+            "module's own values; pass the weight to the op as an argument"
+        )
+
+
+def without_stand_ins(body: Callable[[], Any]) -> Any:
+    """Run an op's body. In a trace, refuse it if it reads a weight that something stands in for."""
+    if not CALLS.get() or not isinstance(creation_backend(), SymbolicBackend):
+        return body()
+    with CALLS.holding(tuple([Call(_Withheld(call.values)) for call in CALLS.get()])):
+        return body()
 
 
 @portable

@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 from typing import Any, ClassVar
 
 from vinea._modules.initializers import Factory, counted
+from vinea._modules.members import require_array
 from vinea._modules.module import Module
 from vinea._ops.nn import convolution, transposed_convolution
 from vinea._ops.nn.padding import pad
@@ -78,6 +79,7 @@ class _Conv(_Convolving):
         )
 
     def _padded(self, x: Any) -> Any:
+        require_array("input", x)
         require_rank("input", x, self._rank + 1, self._rank + 2)
         if self.padding == "same":
             pairs = convolution.same_padding(
@@ -119,6 +121,7 @@ class _ConvTranspose(_Convolving):
         return type(self)._function(input, self.weight, self.bias, *options)
 
     def _padding_to_reach(self, x: Any, output_size: Sequence[int]) -> list[Any]:
+        require_array("input", x)
         require_rank("input", x, self._rank + 1, self._rank + 2)
         if len(output_size) not in (self._rank, x.ndim):
             raise ArgumentError(f"output_size must have {self._rank} or {x.ndim} sizes, got {output_size}")

@@ -49,8 +49,7 @@ def matched(
 
 def fitted(name: str, array: Any, weight: Weight) -> Any:
     """Return a bare array that has the shape of `weight`."""
-    if backend_of(unwrap(array)) is None:
-        raise DTypeError(f"{name!r} must be an array, not {type(array).__name__}")
+    require_array(name, array)
     found, wanted = asarray(array), wrap(weight._own).shape
 
     def mismatch() -> str:
@@ -60,6 +59,11 @@ def fitted(name: str, array: Any, weight: Weight) -> Any:
     for size, wanted_size in zip(found.shape, wanted, strict=True):
         require(size == wanted_size, mismatch)
     return found.native
+
+
+def require_array(name: str, value: Any) -> None:
+    if backend_of(unwrap(value)) is None:
+        raise DTypeError(f"{name!r} must be an array, not {type(value).__name__}")
 
 
 def _listed(names: Collection[str], most: int = 5) -> str:

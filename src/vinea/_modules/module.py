@@ -1,9 +1,9 @@
 """`vn.nn.Module`."""
 
-import dataclasses
 import inspect
 import textwrap
 from collections.abc import Mapping
+from types import FunctionType
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -15,10 +15,11 @@ from vinea._core.registry import backend_of
 from vinea._core.scope import compiling
 from vinea._core.text import printable
 from vinea._core.tracking import owner_of, untracked
-from vinea._core.wrapper import Wrapper, unwrap, wrap
+from vinea._core.wrapper import unwrap, wrap
 from vinea._modules.calls import CALLS, Call
 from vinea._modules.members import distinct, fitted, matched, named_items
-from vinea._modules.weights import Buffer, Parameter, Weight, require_lasting
+from vinea._modules.results import settled
+from vinea._modules.weights import Buffer, Parameter, Registered, Weight, require_lasting
 from vinea._ops.container import Container
 from vinea._ops.conversion import asarray, to_numpy
 from vinea._ops.portable import portable
@@ -97,7 +98,19 @@ class Module:
 
     def register_buffer(self, name: str, array: Any) -> None:
         """Make an attribute of an array that is moved, saved and exported with the module, but not trained."""
-        setattr(self, name, None if array is None else Buffer(array))
+        if not isinstance(name, str) or not name or "." in name or hasattr(type(self), name):
+            raise ArgumentError(
+                f"{name!r} cannot name a buffer: it must be text without dots, and not the class's"
+            )
+        present = self._registered().get(name)
+        if array is None or (present is not None and present._carrier() is not None):
+            setattr(self, name, array)
+            return
+        buffer = Registered(array)
+        if present is not None:
+            require_lasting(buffer._own)
+        vars(self).pop(name, None)
+        super().__setattr__("_buffers", {**self._registered(), name: buffer})
 
     def state_dict(self) -> dict[str, Any]:
         """Return every parameter and buffer under each of its dotted names, as PyTorch does."""
@@ -109,7 +122,7 @@ class Module:
         Without `strict`, names that only one side has are passed over.
         """
         weights = {name: item for name, item in self._members().items() if isinstance(item, Weight)}
-        if not strict:
+        if not strict and isinstance(state_dict, Mapping):
             state_dict = {name: array for name, array in named_items(state_dict) if name in weights}
         pairs = matched("state_dict", state_dict, weights, complete=strict)
         _store([(weight, _copied_like(weight, array)) for weight, array in pairs])
@@ -153,12 +166,29 @@ class Module:
             "for each step, or call model.eval() first"
         )
 
+    def __getattr__(self, name: str) -> Any:
+        if name in self._registered():
+            return self._registered()[name]._read()
+        if hasattr(type(self), name):
+            # A property failed, and its own error says why.
+            return super().__getattribute__(name)
+        raise AttributeError(f"{type(self).__name__!r} object has no attribute {name!r}")
+
+    def __delattr__(self, name: str) -> None:
+        if name in self._registered():
+            super().__setattr__("_buffers", {key: x for key, x in self._registered().items() if key != name})
+        else:
+            super().__delattr__(name)
+
     def __setattr__(self, name: str, value: Any) -> None:
-        present = vars(self).get(name)
-        if name in ("params", "state") or not any([_is_loose(leaf) for leaf in leaves(value)]):
+        present = self._registered().get(name, vars(self).get(name))
+        takes_its_place = value is None or (isinstance(value, (Weight, Module)) and not _is_loose(value))
+        if isinstance(present, Weight) and not (takes_its_place and present._carrier() is None):
+            self._assign(name, present, fitted(name, value, present))
+        elif name in ("params", "state") or not any([_is_loose(leaf) for leaf in leaves(value)]):
+            if name in self._registered():
+                delattr(self, name)
             super().__setattr__(name, value)
-        elif isinstance(present, Weight):
-            present._payload = fitted(name, value, present)
         else:
             raise ArgumentError(
                 f"{type(self).__name__}.{name} would hold an array that is neither trained, moved nor saved; "
@@ -175,15 +205,35 @@ class Module:
                 parts.append(f"{name}={value!r}")
         return f"{type(self).__name__}({', '.join(parts)})"
 
+    def _assign(self, name: str, weight: Weight, payload: Any) -> None:
+        if not isinstance(weight, Registered):
+            weight._payload = payload
+        elif (buffer := weight._assigned(payload)) is not weight:
+            super().__setattr__("_buffers", {**self._registered(), name: buffer})
+
+    def _registered(self) -> dict[str, Registered]:
+        """Return the user's buffers. They are held apart, so that `__getattr__` sees each read."""
+        return vars(self).get("_buffers", {})  # type: ignore[no-any-return]
+
+    def _held(self) -> list[tuple[str, Any]]:
+        """Return the leaves of the attributes by name. A module that only `vn.jit` or the like holds is among them."""
+        found = named_items({name: item for name, item in vars(self).items() if name != "_buffers"})
+        for place, (name, item) in enumerate(found):
+            while isinstance(item, FunctionType) and hasattr(item, "__wrapped__"):
+                item = item.__wrapped__
+                if item is not self and not any([item is other for _, other in found]):
+                    found[place] = (name, item)
+        return [*found, *self._registered().items()]
+
     def _children(self) -> dict[str, "Module"]:
-        return {name: item for name, item in named_items(vars(self)) if isinstance(item, Module)}
+        return {name: item for name, item in self._held() if isinstance(item, Module)}
 
     def _members(self, path: str = "", around: tuple["Module", ...] = ()) -> dict[str, Any]:
         """Return the modules and weights at any depth, under each of their dotted names."""
         if any([self is outer for outer in around]):
             raise ArgumentError(f"the module holds itself, as {path!r}; keep a weakref to a parent instead")
         found = {}
-        for name, item in named_items(vars(self)):
+        for name, item in self._held():
             if isinstance(item, (Module, Weight)):
                 found[join(path, name)] = item
             if isinstance(item, Module):
@@ -217,18 +267,6 @@ def _call(module: Module, /, *args: Any, **kwargs: Any) -> Any:
     return output, map_nest(lambda _: carried.pop(), state)
 
 
-def settled(output: Any) -> Any:
-    """Cut each array loose from a weight that it may be or be a slice of, since that changes when the call ends."""
-    if isinstance(output, Wrapper):
-        return wrap(output.native)
-    if isinstance(output, (Mapping, tuple, list)):
-        return map_nest(settled, output)
-    if dataclasses.is_dataclass(output) and not isinstance(output, (type, Module)):
-        for field in dataclasses.fields(output):
-            object.__setattr__(output, field.name, settled(getattr(output, field.name)))
-    return output
-
-
 def _is_compiled(array: Any) -> bool:
     backend = owner_of(array).base
     # Dynamo checks for itself that what it read has not changed.
@@ -236,7 +274,10 @@ def _is_compiled(array: Any) -> bool:
 
 
 def _is_loose(leaf: Any) -> bool:
-    return not isinstance(leaf, (Weight, np.generic)) and backend_of(unwrap(leaf)) is not None
+    """Whether it is an array that only `register_buffer` may make an attribute of."""
+    if isinstance(leaf, (Weight, np.generic)):
+        return isinstance(leaf, Registered)
+    return backend_of(unwrap(leaf)) is not None
 
 
 def _copied_like(weight: Weight, array: Any) -> Any:

@@ -6,6 +6,7 @@ from typing import Any, ClassVar
 from vinea._core.dtypes import float32, int64, promote
 from vinea._core.parameters import as_shape
 from vinea._modules.initializers import Factory, counted
+from vinea._modules.members import require_array
 from vinea._modules.module import Module
 from vinea._modules.weights import Statistic
 from vinea._ops.casting import cast
@@ -135,6 +136,7 @@ class _RunningNorm(_Affine):
 
 class _BatchNorm(_RunningNorm):
     def forward(self, input: Any) -> Any:
+        require_array("input", input)
         require_rank("input", input, 2 if self._rank == 1 else self._rank + 2, self._rank + 2)
         by_batch = self.training or self.running_mean is None
         running = (None, None) if by_batch else (self.running_mean, self.running_var)
@@ -164,6 +166,7 @@ class _InstanceNorm(_RunningNorm):
         super().__init__(num_features, eps, momentum, affine, track_running_stats, device, dtype, bias=bias)
 
     def forward(self, input: Any) -> Any:
+        require_array("input", input)
         x, by_input = batched(input, self._rank), self.training or not self.track_running_stats
         running = (None, None) if by_input else (self.running_mean, self.running_var)
         output = normalization.instance_norm(x, *running, self.weight, self.bias, by_input, eps=self.eps)

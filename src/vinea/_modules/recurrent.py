@@ -3,6 +3,7 @@
 from typing import Any, ClassVar
 
 from vinea._modules.initializers import Factory, counted
+from vinea._modules.members import require_array
 from vinea._modules.module import Module
 from vinea._ops.nn import recurrent
 from vinea._ops.nn.dropout import as_probability, dropout
@@ -52,6 +53,7 @@ class _Recurrent(Module):
 
     def _run(self, x: Any, states: tuple[Any, ...] | None) -> tuple[Any, tuple[Any, ...]]:
         """Run every layer and direction. Each of `states` has a first axis that counts those."""
+        require_array("input", x)
         require_rank("input", x, 2, 3)
         ways = 1 + self.bidirectional
         for state in states or ():
@@ -74,6 +76,7 @@ class _Recurrent(Module):
         raise NotImplementedError
 
     def _require_state(self, state: Any, rank: int, count: int) -> None:
+        require_array("hx", state)
         require_rank("hx", state, rank, rank)
         require(
             state.shape[0] == count,

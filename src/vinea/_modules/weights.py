@@ -1,14 +1,14 @@
 """A module's arrays. Each reads as whatever the call in progress has put in its place."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Any
 
 from vinea._core import dtypes
 from vinea._core.backend import SymbolicBackend
 from vinea._core.registry import backend_of, creation_backend
 from vinea._core.tracking import recording_tapes
-from vinea._core.wrapper import unwrap
-from vinea._modules.calls import CALLS
+from vinea._core.wrapper import View, unwrap
+from vinea._modules.calls import CALLS, Call
 from vinea._ops.array import Array
 from vinea._ops.conversion import asarray
 from vinea.errors import DTypeError, TracingError
@@ -27,6 +27,10 @@ class Weight(Array):
     __slots__ = ("_initializer", "_own")
 
     def __init__(self, data: Any) -> None:
+        if isinstance(data, Mapping):
+            raise DTypeError(
+                "a weight is one array, not a mapping; make one of each leaf, and hold them in a dict"
+            )
         self._own = asarray(data).native
         self._view = None
         self._initializer: Initializer | None = None
@@ -40,12 +44,18 @@ class Weight(Array):
 
     @_payload.setter
     def _payload(self, payload: Any) -> None:
-        for call in CALLS.get():
-            if id(self) in call.carried:
-                call.values[id(self)] = payload
-                return
+        if (call := self._carrier()) is not None:
+            call.values[id(self)] = payload
+            return
         require_lasting(payload)
         self._own = asarray(payload, backend=self.backend).native
+
+    def _carrier(self) -> Call | None:
+        """Return the call in progress that returns this weight's new values, if there is one."""
+        for call in CALLS.get():
+            if id(self) in call.carried:
+                return call
+        return None
 
     def _unreplaced(self) -> Any:
         return self._own
@@ -80,6 +90,31 @@ class Buffer(Weight):
     """An array of a module's that is not trained."""
 
     __slots__ = ()
+
+
+class Registered(Buffer):
+    """A user's buffer. As with any attribute, assigning to it leaves alone what was read from it before."""
+
+    __slots__ = ()
+
+    def _read(self) -> Any:
+        """Return what the attribute gives. A call that carries it cannot put another object in the module."""
+        call = self._carrier()
+        if call is None:
+            return self
+        if id(self) not in call.handles:
+            call.handles[id(self)] = Array(self.native, View(self, lambda whole: whole, lambda _, part: part))
+        return call.handles[id(self)]
+
+    def _assigned(self, payload: Any) -> "Registered":
+        """Return the buffer that the module is to hold once its attribute has been given this array."""
+        call = self._carrier()
+        if call is not None and id(self) in call.handles:
+            handle = call.handles.pop(id(self))
+            handle._payload, handle._view = handle.native, None
+        buffer = Registered(self._own) if call is None else self
+        buffer._payload = payload
+        return buffer
 
 
 class Statistic(Buffer):

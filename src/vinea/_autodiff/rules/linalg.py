@@ -110,7 +110,7 @@ def _is_tall(x: Any) -> bool:
     return proved(rows >= columns) or (not proved(rows <= columns) and bool(rows >= columns))
 
 
-@rule(primitives.qr_factors)
+@rule(primitives.qr_factors, refuses=True)
 def _qr(g: Any, y: Any, x: Any, complete: bool) -> Any:
     (q, r), (rows, columns) = y, x.shape[-2:]
     of_q, of_r = or_zeros(g[0], q), triu(or_zeros(g[1], r))

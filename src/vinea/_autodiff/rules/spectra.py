@@ -6,8 +6,9 @@ from vinea._autodiff.rules.linalg import or_zeros, require_unused
 from vinea._autodiff.table import conjugate, expansion, rule
 from vinea._core.dtypes import COMPLEX
 from vinea._ops.arithmetic import abs, square
+from vinea._ops.checks import refuse_where
 from vinea._ops.comparison import where
-from vinea._ops.complex_numbers import real_part
+from vinea._ops.complex_numbers import imag_part, real_part
 from vinea._ops.gradients import stop_gradient
 from vinea._ops.linalg.least_squares import least_squares, pseudo_inverse, significant
 from vinea._ops.linalg.matrices import adjoint, height, identity_like, or_nan, screened
@@ -21,8 +22,11 @@ from vinea._ops.linalg.solving import as_columns
 from vinea._ops.linalg.spectra import svdvals
 from vinea._ops.reductions import sum
 from vinea._ops.shaping import expand_dims, with_shape
-from vinea._ops.slicing import narrow
+from vinea._ops.slicing import concatenate, narrow
 from vinea._shapes import proved
+
+# Far above rounding, and of the order that PyTorch allows.
+_PHASE_TOLERANCE = 1e-2
 
 
 def _row(values: Any) -> Any:
@@ -39,11 +43,25 @@ def _off_diagonal(x: Any, gaps: Any) -> Any:
     return where(on, 0, x) / where(on, 1, gaps)
 
 
-@rule(hermitian_spectrum)
+def _require_any_phase(products: Any, what: str) -> None:
+    """Refuse a gradient that would turn the phase of a complex vector, since the decomposition does not fix it.
+
+    Each column of `products` has the conjugate of a vector times its gradient.
+    """
+    turn, size = abs(imag_part(sum(products, axis=-2))), sum(abs(products), axis=-2)
+    message = (
+        f"the result depends on the phases of complex {what}, which are arbitrary and have no gradient",
+    )
+    refuse_where(turn > _PHASE_TOLERANCE * (1 + size), "linalg", message)
+
+
+@rule(hermitian_spectrum, refuses=True)
 def _hermitian(g: Any, y: Any, x: Any, with_vectors: bool) -> Any:
     values, vectors = y if with_vectors else hermitian_spectrum(x, True)
     scaled = vectors * _row(or_zeros(g[0], values))
     if with_vectors and g[1] is not None:
+        if x.dtype in COMPLEX:
+            _require_any_phase(conjugate(vectors) * g[1], "eigenvectors")
         inner = adjoint(vectors) @ g[1]
         scaled = scaled + vectors @ _off_diagonal(
             (inner - adjoint(inner)) * 0.5, _row(values) - _column(values)
@@ -51,20 +69,23 @@ def _hermitian(g: Any, y: Any, x: Any, with_vectors: bool) -> Any:
     return scaled @ adjoint(vectors)
 
 
-@rule(general_spectrum)
+@rule(general_spectrum, refuses=True)
 def _general(g: Any, y: Any, x: Any, with_vectors: bool) -> Any:
     values, vectors = y if with_vectors else general_spectrum(x, True)
     inner = identity_like(vectors) * _row(or_zeros(g[0], values))
     if with_vectors and g[1] is not None:
-        projected = adjoint(vectors) @ g[1]
+        projected, products = adjoint(vectors) @ g[1], conjugate(vectors) * g[1]
+        # A real matrix keeps the vectors of its real values real.
+        turning = products if x.dtype in COMPLEX else where(_row(imag_part(values) == 0), 0, products)
+        _require_any_phase(turning, "eigenvectors")
         # The vectors keep their length of 1.
-        lengths = real_part(sum(conjugate(vectors) * g[1], axis=-2, keepdims=True))
+        lengths = real_part(sum(products, axis=-2, keepdims=True))
         projected = projected - adjoint(vectors) @ (vectors * lengths)
         inner = inner + _off_diagonal(projected, conjugate(_row(values) - _column(values)))
     return general_solution(adjoint(vectors), inner @ adjoint(vectors))[0]
 
 
-@rule(singular_factors)
+@rule(singular_factors, refuses=True)
 def _singular(g: Any, y: Any, x: Any, mode: str) -> Any:
     values, left, right = singular_factors(x, "reduced") if mode == "values" else y
     count, last = values.shape[-1], x.ndim - 1
@@ -76,6 +97,9 @@ def _singular(g: Any, y: Any, x: Any, mode: str) -> Any:
     if of_left is None and of_right is None:
         return total
     of_left, of_right = or_zeros(of_left, left), or_zeros(of_right, right)
+    if x.dtype in COMPLEX:
+        products = [conjugate(left) * of_left, right.mT * adjoint(of_right)]
+        _require_any_phase(concatenate(products, last - 1), "singular vectors")
     on_left, on_right = adjoint(left) @ of_left, right @ adjoint(of_right)
     turn_left, turn_right = on_left - adjoint(on_left), on_right - adjoint(on_right)
     row, column = _row(values), _column(values)
