@@ -136,3 +136,12 @@ def test_a_counter_causes_no_trace_of_its_own():
     for x in [X, X[None]] * 4:
         run(x)
     assert counts == {"traces": 2}
+
+
+def test_a_global_that_only_shares_a_name_causes_no_trace(monkeypatch):
+    run, traces = counted(lambda c: vn.sum(c.step + c["loss"], axis=None))
+    for value in range(2):
+        for name in ("step", "loss", "axis"):
+            monkeypatch.setitem(globals(), name, value)
+        run(vn.Container(step=X, loss=X))
+    assert len(traces) == 1

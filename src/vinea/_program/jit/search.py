@@ -4,6 +4,7 @@ It starts from the function's closure, its defaults and the globals that it name
 functions, nests and attributes, and stops at the code of Python, Vinea and the frameworks.
 """
 
+import dis
 import enum
 import functools
 import operator
@@ -133,9 +134,12 @@ class Search:
         if vars(function):
             self._holders.append((function, set()))
         self._follow("a default", function.__defaults__, function.__kwdefaults__)
-        names = set(_names_in(function.__code__))
+        # Without a `getattr`, a tuple of names is the keywords of a call.
+        names = set(_names_in(function.__code__, "getattr" in _names_in(function.__code__)))
         self._names |= names
-        for name in names & function.__globals__.keys():
+        # Not every name: an attribute or a key may be called as a loop's variable is.
+        read = names if "globals" in names else set(_globals_in(function.__code__))
+        for name in read & function.__globals__.keys():
             self._item(function.__globals__, name, name)
 
     def _namespace(self, value: Any) -> None:
@@ -224,12 +228,21 @@ def _is_library(module: Any) -> bool:
     return str(module).partition(".")[0] in _LIBRARIES
 
 
-def _names_in(code: CodeType) -> Iterator[str]:
+def _names_in(code: CodeType, in_tuples: bool = False) -> Iterator[str]:
     """Yield the globals and attributes that some code names, as text for `getattr` too."""
     yield from code.co_names
     for constant in code.co_consts:
         if isinstance(constant, CodeType):
-            yield from _names_in(constant)
-        for item in constant if isinstance(constant, tuple) else (constant,):
+            yield from _names_in(constant, in_tuples)
+        for item in constant if in_tuples and isinstance(constant, tuple) else (constant,):
             if isinstance(item, str) and item.isidentifier():
                 yield item
+
+
+def _globals_in(code: CodeType) -> Iterator[str]:
+    for step in dis.get_instructions(code):
+        if step.opname.endswith(("_GLOBAL", "_GLOBALS", "LOAD_NAME")):
+            yield step.argval
+    for constant in code.co_consts:
+        if isinstance(constant, CodeType):
+            yield from _globals_in(constant)
