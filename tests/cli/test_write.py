@@ -1,4 +1,5 @@
 import os
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -43,3 +44,9 @@ def test_refusals(saved, arguments, message):
 
 def test_the_format_must_be_given(saved):
     assert "--format" in saved.refusal("write", "net.vinea", status=2)
+
+
+def test_the_archive_that_a_file_came_from_is_not_replaced_by_default(saved):
+    Path("net.pt2").write_text("the only copy")
+    assert "choose another name with -o" in saved.refusal("write", "net.vinea", "-f", "pt2")
+    assert Path("net.pt2").read_text() == "the only copy"

@@ -103,6 +103,21 @@ def test_nothing_of_the_users_is_replaced(write, tmp_path):
     assert tree(tmp_path) == before
 
 
+def test_an_artefact_that_was_edited_is_not_replaced(write, tmp_path):
+    write(tmp_path / "a", "one", is_folder=True)
+    (tmp_path / "a" / "one.txt").write_text("two")
+    before = tree(tmp_path)
+    with pytest.raises(FileExistsError, match=r"'one\.txt', which has changed"):
+        write(tmp_path / "a", "one", is_folder=True)
+    assert tree(tmp_path) == before
+
+
+def test_the_current_folder_is_not_replaced(write, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    with pytest.raises(FileExistsError, match="is the current one"):
+        write(".", "one", is_folder=True)
+
+
 @pytest.mark.parametrize(
     ("options", "message"),
     [

@@ -16,6 +16,20 @@ from vinea._program.file.disk import require_writable
 from vinea._program.verification import verify_program
 from vinea.errors import ArgumentError, ConstraintError
 
+_MODELS_OWN = (
+    ".py",
+    ".json",
+    ".safetensors",
+    ".bin",
+    ".pt",
+    ".pth",
+    ".pt2",
+    ".ckpt",
+    ".keras",
+    ".h5",
+    ".npz",
+)
+
 
 def convert_model(
     reference: str,
@@ -28,7 +42,7 @@ def convert_model(
     """Export, verify on `backends` if there are any, and only then write."""
     ranges, default = Ranges(dims), f"{short_name(reference)}.vinea"
     path = os.path.join(output, default) if output and os.path.isdir(output) else output or default
-    if path.endswith((".py", ".json", ".safetensors", ".bin", ".pt2")):
+    if path.lower().endswith(_MODELS_OWN):
         raise ArgumentError(
             f"{path!r} would pass for a model's own file, or replace one; end the name in .vinea"
         )

@@ -7,6 +7,7 @@ from pathlib import Path
 from vinea._cli.backends import start_backend
 from vinea._cli.output import Outcome
 from vinea._cli.progress import Progress
+from vinea._importers.source import is_archive
 from vinea._program.program import load
 from vinea._program.writing import chosen_format
 from vinea._program.writing.placing import require_place
@@ -24,6 +25,11 @@ def write_artefact(
     path = default if output is None else output
     if os.path.exists(path) and os.path.samefile(path, file):
         raise ArgumentError(f"{path!r} is the file that is being read; choose another name with -o")
+    if output is None and is_archive(path) and os.path.exists(path):
+        raise ArgumentError(
+            f"{path!r} exists, and may be the model that {file!r} was converted from; "
+            "choose another name with -o, or give this one there to replace it"
+        )
     require_place(path, chosen.is_folder)
     start_backend(chosen.framework or str(backend), progress)
     progress.step(f"Writing {path}")

@@ -112,7 +112,7 @@ class Program:
     def write(self, path: str | os.PathLike[str], format: str, *, backend: str | None = None) -> WriteReport:
         """Write an artefact that runs without Vinea. If that fails, what is at `path` stays whole.
 
-        A folder is replaced only if all that it holds is an earlier artefact.
+        A folder is replaced only if all that it holds is an earlier artefact, unchanged.
 
         Args:
             path: A file for `tflite`, `stablehlo` and `pt2`, and a folder for the other formats.

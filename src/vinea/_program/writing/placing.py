@@ -2,6 +2,7 @@
 
 import contextlib
 import errno
+import hashlib
 import json
 import os
 import secrets
@@ -11,7 +12,7 @@ from pathlib import Path
 
 from vinea._program.file.disk import require_writable, sync
 
-#: Lists the files of a folder that Vinea wrote. No other folder is ever replaced.
+#: Has the checksum of each file in a folder that Vinea wrote. No other folder is ever replaced.
 MANIFEST = ".vinea-files.json"
 
 
@@ -24,9 +25,8 @@ def require_place(path: str, is_folder: bool) -> None:
         raise FileNotFoundError(errno.ENOENT, "Expected the name of a folder", path)
     target = Path(os.path.realpath(path))
     if target.is_dir():
-        if strangers := sorted(_files(target) - _listed(target)):
-            problem = f"The folder holds {strangers[0]!r}, which Vinea did not write, so it is not replaced"
-            raise FileExistsError(errno.EEXIST, problem, path)
+        if objection := _objection(target):
+            raise FileExistsError(errno.EEXIST, f"The folder {objection}, so it is not replaced", path)
     elif target.exists():
         raise NotADirectoryError(errno.ENOTDIR, "Expected the name of a folder, not of a file", path)
     if not os.access(target.parent, os.W_OK | os.X_OK) or not target.parent.is_dir():
@@ -47,7 +47,8 @@ def placed(path: str, is_folder: bool) -> Iterator[Path]:
         (draft if is_folder else draft.parent).mkdir(parents=True)
         yield draft
         if is_folder:
-            (draft / MANIFEST).write_text(json.dumps(sorted(_files(draft))), encoding="utf-8")
+            digests = {name: _digest(draft / name) for name in sorted(_files(draft))}
+            (draft / MANIFEST).write_text(json.dumps(digests), encoding="utf-8")
         for written in [draft, *draft.rglob("*")]:
             sync(written)
         # Again, since writing takes long enough for the place to change.
@@ -71,8 +72,26 @@ def _files(folder: Path) -> set[str]:
     return {entry.relative_to(folder).as_posix() for entry in kept} - {MANIFEST}
 
 
-def _listed(folder: Path) -> set[str]:
+def _digest(file: Path) -> str | None:
+    if file.is_symlink() or not file.is_file():
+        return None
+    with file.open("rb") as stream:
+        return hashlib.file_digest(stream, "sha256").hexdigest()
+
+
+def _listed(folder: Path) -> dict[str, str]:
     try:
-        return set(json.loads((folder / MANIFEST).read_text(encoding="utf-8")))
+        return dict(json.loads((folder / MANIFEST).read_text(encoding="utf-8")))
     except (OSError, ValueError, TypeError):
-        return set()
+        return {}
+
+
+def _objection(folder: Path) -> str | None:
+    """Return why a folder cannot be replaced, if there is a reason."""
+    files, listed = sorted(_files(folder)), _listed(folder)
+    if strangers := [name for name in files if name not in listed]:
+        return f"holds {strangers[0]!r}, which Vinea did not write"
+    if edited := next((name for name in files if _digest(folder / name) != listed[name]), None):
+        return f"holds {edited!r}, which has changed since Vinea wrote it"
+    # Whoever is in it would be left in a folder that no longer exists.
+    return "is the current one" if folder.samefile(os.curdir) else None
