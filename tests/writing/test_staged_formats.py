@@ -188,3 +188,20 @@ def test_paddle_keeps_an_activation_in_every_dtype(tmp_path):
     [[found]] = run_written("paddle", [(tmp_path / "model", [[x]])])
     whole, wide = (x * 9).astype("int32"), x.astype("float64")
     assert_right(found, {"whole": np.abs(whole - whole * whole) + 1, "wide": np.tanh(wide * wide) + 1})
+
+
+def test_the_sizes_in_a_pt2_archive_do_not_compound(tmp_path):
+    import torch
+
+    def model(x):
+        for _ in range(4):
+            cut = x.shape[0] // 3
+            x = vn.concat([x[cut:], 2 * x[:cut]])
+        return x
+
+    vn.export(model, (floats(7),), dynamic_shapes=({0: vn.Dim("n", min=0)},)).write(tmp_path / "a.pt2", "pt2")
+    archive = torch.export.load(tmp_path / "a.pt2")
+    assert max(len(str(node.meta.get("val"))) for node in archive.graph.nodes) < 200
+    for size in (0, 1, 10):
+        found = archive.module()(torch.from_numpy(floats(size)))
+        np.testing.assert_array_equal(found, model(floats(size)))

@@ -13,6 +13,7 @@ from typing import Any
 
 import torch
 from torch.fx.experimental import _config
+from torch.fx.experimental.symbolic_shapes import free_unbacked_symbols
 from torch.overrides import TorchFunctionMode
 from torch.utils._sympy.value_ranges import ValueRanges
 
@@ -21,6 +22,7 @@ from vinea._backends.torch.backend import BACKEND
 from vinea._backends.torch.module import ProgramModule
 from vinea._backends.torch.tensors import TO_TORCH, Tensor
 from vinea._core.backend import Runnable
+from vinea._core.spec import Spec
 from vinea._core.text import printable
 from vinea._shapes import Condition, Dim, evaluate
 from vinea._shapes.spelling import margin
@@ -65,9 +67,21 @@ class _TorchStage(Stage):
         before = len(self._shapes.guards)
         with _Unguarded(self._shapes):
             results = kernel(call, *args)
+            results = results if isinstance(results, tuple) else (results,)
+            if not call.op.data_dependent:
+                results = tuple(map(self._respelled, results, call.results))
         if len(self._shapes.guards) > before:
             raise ValueError(f"its kernel is right only where {self._shapes.guards[before].expr}")
-        return results if isinstance(results, tuple) else (results,)
+        return results
+
+    def _respelled(self, x: Tensor, spec: Spec) -> Tensor:
+        """Give a result Vinea's sizes where they are shorter. PyTorch's can triple in length at each slice."""
+        if all(
+            isinstance(size, int) or size.node.expr.is_Symbol for size in x.shape
+        ) or free_unbacked_symbols(x):
+            return x
+        sizes = self.sizes(spec.shape)
+        return x.reshape(sizes) if len(str(list(x.shape))) > 2 * len(str(sizes)) else x
 
 
 def exported(program: Staged) -> Any:
