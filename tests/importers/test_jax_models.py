@@ -10,7 +10,7 @@ import jax
 import numpy as np
 import pytest
 import torch
-from flax import nnx
+from flax import linen, nnx
 
 import vinea as vn
 from tests.importers import jax_models
@@ -141,3 +141,28 @@ def test_mobilenet_comes_from_keras_on_jax(tmp_path):
 @pytest.mark.sweep
 def test_mobilenet_comes_from_keras_on_pytorch(tmp_path):
     run_script("keras_mobilenet", tmp_path, "numpy", KERAS_BACKEND="torch")
+
+
+def test_a_write_to_a_parameter_is_refused():
+    class Decaying(nnx.Module):
+        def __init__(self):
+            self.weight = nnx.Param(jax.numpy.ones(2))
+
+        def __call__(self, x):
+            self.weight[...] = self.weight[...] / 2
+            return x * self.weight[...]
+
+    with pytest.raises(vn.UnsupportedError, match="changes 'weight'"):
+        vn.export(Decaying(), (normal(2),))
+
+
+def test_flax_in_training_mode_is_refused():
+    statistics = {"batch_stats": {"mean": np.zeros(2, np.float32), "var": np.ones(2, np.float32)}}
+    norm = nnx.BatchNorm(2, rngs=nnx.Rngs(0))
+    for model in (
+        linen.BatchNorm(False, use_bias=False, use_scale=False).bind(statistics),
+        linen.Dropout(0.5, deterministic=False).bind({}),
+        lambda x: norm(x) * 2,
+    ):
+        with pytest.raises(vn.UnsupportedError, match="evaluation mode"):
+            vn.export(model, (normal(3, 2),), source="jax")

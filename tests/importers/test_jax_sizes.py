@@ -104,3 +104,20 @@ def test_jax_is_left_as_it_was():
     (size,) = jax.export.symbolic_shape("size")
     assert "__bool__" not in vars(type(size))
     assert type(size).__eq__.__module__.startswith("jax.")
+
+
+def test_a_comparison_of_shapes_that_is_jaxs_result_is_a_branch():
+    def function(x):
+        return jnp.array_equal(x[:, 0] * 0, jnp.zeros(3))
+
+    with pytest.raises(vn.ConstraintError, match="n != 3"):
+        export(function)
+    assert not export(function, vn.Dim("n", min=4)).to("numpy")(normal(4, 3))
+
+
+def test_extremes_of_no_elements():
+    def function(x):
+        return x.max(0, initial=-1), x.astype(int).min(0, initial=7), jax.nn.logsumexp(x, 0)
+
+    shapes = ({0: vn.Dim("n", min=0)},)
+    assert_agrees(function, normal(4, 3), dynamic_shapes=shapes, others=[(normal(0, 3),)])

@@ -109,7 +109,7 @@ def _nnx(module: Any) -> Model:
         copy = nnx.merge(graph, *fresh)
         results = copy(*args, **kwargs)
         after = {weight.name: weight.array for weight in _nnx(copy).weights}
-        for weight, array in zip(weights[count:], arrays[count:], strict=True):
+        for weight, array in zip(weights, arrays, strict=True):
             if isinstance(array, jax.core.Tracer) and after.get(weight.name) is not array:
                 raise _changed(weight.name, "call model.eval() first")
         return results

@@ -22,6 +22,7 @@ from jax._src.export import shape_poly, shape_poly_decision  # noqa: F401
 
 from vinea._importers.jax.locations import line_in
 from vinea._importers.patching import patched
+from vinea._importers.source import is_instance
 from vinea._shapes import (
     Dim,
     Size,
@@ -35,7 +36,7 @@ from vinea._shapes import (
     sym_min,
     sym_not,
 )
-from vinea.errors import ConstraintError, TracingError
+from vinea.errors import ConstraintError, TracingError, UnsupportedError
 
 Result = TypeVar("Result")
 
@@ -49,6 +50,7 @@ _OPERATIONS: dict[str, Any] = {
 _COMPARISONS = ("eq", "ne", "ge", "gt", "le", "lt")
 # These only pass on their caller's question.
 _GO_BETWEENS = ("numpy", "functools", "collections", "dataclasses")
+_TRAINING_ERRORS = ("ModifyScopeVariableError", "InvalidRngError", "TraceContextError")
 _ONE_AT_A_TIME = threading.RLock()
 
 
@@ -130,7 +132,7 @@ class Sizes:
             if not self._owns(size) or not (is_number or self._owns(other)):
                 return original(size, other)
             condition, frame = compare(self.for_vinea(size), self.for_vinea(other)), _asker()
-            if isinstance(condition, bool) or not _is_jax(frame):
+            if isinstance(condition, bool) or not _is_jax(frame) or _answers_by_shape(frame):
                 return _decided(condition, frame)
             if name in ("eq", "ne"):
                 same = condition if name == "eq" else sym_not(condition)
@@ -168,6 +170,15 @@ def _library(frame: FrameType) -> str:
 
 def _is_jax(frame: FrameType) -> bool:
     return _library(frame) in ("jax", "jaxlib")
+
+
+def _answers_by_shape(frame: FrameType | None) -> bool:
+    """Say whether JAX compares shapes for its result, and not to choose between routes that agree."""
+    while frame is not None and _library(frame) in ("jax", *_GO_BETWEENS):
+        if frame.f_code.co_name == "array_equal":
+            return True
+        frame = frame.f_back
+    return False
 
 
 def _is_calling(frame: FrameType) -> bool:
@@ -225,7 +236,13 @@ def _first_line(error: Exception) -> str:
 
 
 def _explained(error: Exception) -> Exception:
-    """Word JAX's refusal to give Python a traced value. The model's own errors stay as they are."""
+    """Word the refusals that come of tracing. The model's own errors stay as they are."""
+    if any(is_instance(error, "flax.errors", name) for name in _TRAINING_ERRORS):
+        return UnsupportedError(
+            "the model changes its state or draws random numbers, and a program does neither. Put it in "
+            f"evaluation mode, as by model.eval(), use_running_average=True or deterministic=True.\n"
+            f"  at {line_in(error)}\nFlax said: {_first_line(error)}"
+        )
     if not isinstance(error, (jax.errors.JAXTypeError, jax.errors.JAXIndexError)):
         return error
     return TracingError(

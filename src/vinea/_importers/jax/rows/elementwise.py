@@ -6,6 +6,7 @@ from typing import Any
 
 from vinea._core import dtypes
 from vinea._importers.jax.rows.table import row, rows
+from vinea._importers.numerics.remainders import truncated_remainder
 from vinea._ops import arithmetic, bitwise, comparison, complex_numbers, rounding, transcendental
 from vinea._ops.arithmetic import copysign, maximum, minimum
 from vinea._ops.casting import cast
@@ -46,8 +47,7 @@ def _remainder(x: Any, y: Any) -> Any:
     """It has the sign of `x`."""
     if x.dtype in dtypes.INTEGRAL:
         return where(y == 0, x, where(_rounds_down(x, y), x % y - y, x % y))
-    signs = copysign(ones_like(x), stop_gradient(x))
-    return (x * signs) % abs(y) * signs
+    return truncated_remainder(x, y)
 
 
 def _integer_power(x: Any, *, y: Any) -> Any:

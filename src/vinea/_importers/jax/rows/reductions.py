@@ -17,8 +17,9 @@ from vinea._ops.control import scan
 from vinea._ops.creation import full
 from vinea._ops.gathering import gather_along
 from vinea._ops.shaping import moveaxis, permuted, stretched, with_shape
-from vinea._ops.slicing import flip
+from vinea._ops.slicing import flip, pad_constant
 from vinea._ops.sorting import ascending_order
+from vinea._shapes import proved
 
 
 def folded(
@@ -49,6 +50,19 @@ def _bitwise(combine: Any, x: Any, *, axes: Sequence[int]) -> Any:
         return (reductions.all if combine is operator.and_ else reductions.any)(x, axis=axes)
     zero = full((), 0, dtype=x.dtype)
     return folded(lambda *pair: [combine(*pair)], [x], [~zero if combine is operator.and_ else zero], axes)[0]
+
+
+def _extreme(is_largest: bool, x: Any, *, axes: Sequence[int]) -> Any:
+    """Over no elements, JAX gives the far end of the dtype's range."""
+    widths = [(0, int(axis in axes and not proved(size > 0))) for axis, size in enumerate(x.shape)]
+    if any(after for _, after in widths):
+        low, high = limits_of(x.dtype)
+        x = pad_constant(x, tuple(widths), low if is_largest else high)
+    return (reductions.max if is_largest else reductions.min)(x, axis=axes)
+
+
+def limits_of(dtype: Any) -> tuple[Any, Any]:
+    return (False, True) if dtype is dtypes.bool_ else dtypes.INTEGER_RANGE.get(dtype, (-math.inf, math.inf))
 
 
 def _position(function: Any, x: Any, *, axes: Sequence[int], result_dtype: Any) -> Any:
@@ -96,8 +110,8 @@ rows(
     {
         "reduce_sum": lambda x, *, axes: reductions.sum(x, axis=axes, dtype=x.dtype),
         "reduce_prod": lambda x, *, axes: reductions.prod(x, axis=axes, dtype=x.dtype),
-        "reduce_max": lambda x, *, axes: reductions.max(x, axis=axes),
-        "reduce_min": lambda x, *, axes: reductions.min(x, axis=axes),
+        "reduce_max": partial(_extreme, True),
+        "reduce_min": partial(_extreme, False),
         "reduce_and": partial(_bitwise, operator.and_),
         "reduce_or": partial(_bitwise, operator.or_),
         "reduce_xor": partial(_bitwise, operator.xor),

@@ -1,6 +1,5 @@
 """Reductions over sliding windows."""
 
-import math
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -8,7 +7,7 @@ from vinea._core import dtypes
 from vinea._core.spec import product
 from vinea._importers.jax.rows.movement import padded
 from vinea._importers.jax.rows.products import is_plain_padding
-from vinea._importers.jax.rows.reductions import folded
+from vinea._importers.jax.rows.reductions import folded, limits_of
 from vinea._importers.jax.rows.table import Body, row, rows
 from vinea._ops import reductions
 from vinea._ops.comparison import where
@@ -80,9 +79,7 @@ def _reduced(
         )
     if how == "sum":
         return reductions.sum(windows.cut(x, full((), 0, dtype=x.dtype)), axis=-1, dtype=x.dtype)
-    low, high = (
-        (False, True) if x.dtype is dtypes.bool_ else dtypes.INTEGER_RANGE.get(x.dtype, (-math.inf, math.inf))
-    )
+    low, high = limits_of(x.dtype)
     cut = windows.cut(x, full((), low if how == "max" else high, dtype=x.dtype))
     if how == "max":
         return largest_in(cut, 1)
