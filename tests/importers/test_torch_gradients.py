@@ -237,3 +237,36 @@ def test_frozen_parameters_and_buffers_are_told_apart(backend):
     found = run.params if backend == "tensorflow" else dict(run.named_parameters())
     flag = "requires_grad" if backend == "torch" else "trainable"
     assert {name: getattr(item, flag) for name, item in found.items()} == {"weight": True, "bias": False}
+
+
+def test_zero_lengths_and_limits_have_pytorchs_gradients():
+    functions = [
+        lambda x: x[0].norm(),
+        lambda x: x.norm(p=0.5),
+        lambda x: nn.functional.normalize(x) * 1e-12,
+        lambda x: x.std(1),
+        lambda x: torch.std_mean(x, 1)[0],
+        lambda x: torch.cdist(x, x),
+        lambda x: torch.cdist(x, x, compute_mode="use_mm_for_euclid_dist"),
+        nn.functional.pdist,
+        lambda x: x.clamp_min(0) + 2 * x.clamp_max(1),
+        lambda x: x.fmax(torch.zeros(2)) + 2 * x.fmin(torch.ones(2)),
+        lambda x: x.fmod(0.7),
+    ]
+
+    def model(xs):
+        return sum(function(x).sum() for function, x in zip(functions, xs, strict=True))
+
+    xs = torch.tensor([[0.0, 0], [1, 1], [1, 1], [0, 3]]).repeat(len(functions), 1, 1)
+    run = export(model, xs).to("torch", trainable=True)
+    torch.testing.assert_close(gradient(run, xs), gradient(model, xs))
+
+
+def test_an_embedding_that_scales_its_gradient_has_none():
+    def model(table):
+        return nn.functional.embedding(torch.tensor([0, 0, 1]), table, scale_grad_by_freq=True)
+
+    program = export(model, randn(2, 2))
+    assert_agrees(program, model, randn(2, 2))
+    with pytest.raises(vn.UnsupportedError, match="scale_grad_by_freq"):
+        gradient(program.to("torch", trainable=True), randn(2, 2))

@@ -1,11 +1,13 @@
 """What models are often written with, at free sizes."""
 
+import math
+
 import pytest
 import torch
 import torch.nn.functional as F
 
 import vinea as vn
-from tests.importers.agreement import check_at_lengths, export, randn
+from tests.importers.agreement import check, check_at_lengths, export, randn
 from vinea._importers.torch import rewriting
 
 
@@ -39,3 +41,29 @@ def test_padding_that_the_example_does_not_need():
 def test_a_branch_on_a_remainder_that_matters_is_refused():
     with pytest.raises(vn.ConstraintError, match="% 4"):
         export(lambda x: x + 1 if x.shape[0] % 4 else x, randn(8), dims=({0: vn.Dim("n", min=2, max=64)},))
+
+
+def test_python_floats_from_tensors_keep_their_digits_where_that_shows():
+    def function(x):
+        count = (x > -9).sum().item()
+        # In float32, 90 * 0.7 is 63. In float64 it is a little less.
+        return torch.full((1,), math.floor(count * 0.7)), x.double() * (x[0].item() * 0.1) * 1e8 % 1
+
+    check(function, randn(90))
+
+
+def test_other_python_floats_need_no_float64():
+    def function(x):
+        count = (x > 0).sum().item()
+        return x * (x[0].item() * 0.1), torch.full((1,), math.ceil(count / 4))
+
+    assert "float64" not in str(export(function, randn(9)))
+
+
+def test_integer_ranges_of_floats_and_rrelu_without_training():
+    def function(x):
+        bounds = [(0.5, 5, 1.5), (-2.5, 4, 1.5), (3.0, -2.5, -1.0)]
+        ranges = [torch.arange(*item, dtype=dtype) for item in bounds for dtype in (torch.int32, torch.int64)]
+        return ranges, F.rrelu(x, 0.1, 0.4), F.rrelu(x * 2, inplace=True)
+
+    check(function, randn(6))

@@ -1,5 +1,10 @@
 """Writes show in a program's results, and state that a program cannot keep is refused by name."""
 
+import random
+from collections import deque
+from types import SimpleNamespace
+
+import numpy as np
 import pytest
 import torch
 from torch import nn
@@ -50,6 +55,11 @@ def writes_without_gradients(self, x):
     return x
 
 
+def calibrates_once(self, x):
+    self.previous = x.mean() if self.previous is None else self.previous
+    return x - self.previous
+
+
 def assigns_data(self, x):
     self.weight.data = x
     return self.weight * x
@@ -63,6 +73,7 @@ def assigns_data(self, x):
         (accumulates_in_place, "'0.total'"),
         (replaces_a_buffer, "'0.running'"),
         (fills_a_buffer, "'0.previous'"),
+        (calibrates_once, "'0.previous'"),
         (writes_without_gradients, "buffer '0.running'"),
         (assigns_data, r"self\.weight\.data = x"),
     ],
@@ -73,6 +84,52 @@ def test_state_is_refused_by_name_and_left_as_it_was(step, name):
         vn.export(nn.Sequential(model), (randn(2),))
     assert (model.count, model.previous, model.running.tolist()) == (0, None, [1, 1])
     assert model.total.tolist() == [0, 0] and model.weight.requires_grad
+
+
+class Smoother:
+    def __init__(self):
+        self.mean = 0
+
+    def add(self, x):
+        self.mean = (self.mean + x) / 2
+        return self.mean
+
+
+@pytest.mark.parametrize(
+    ("held", "step", "name"),
+    [
+        (Smoother(), lambda self, x: self.log.add(x), "'log.mean'"),
+        (deque(), lambda self, x: self.log.append(x) or sum(self.log), "'log'"),
+        (SimpleNamespace(a=[[]]), lambda self, x: self.log.a[0].append(x) or sum(self.log.a[0]), "'log.a'"),
+    ],
+)
+def test_state_in_an_object_that_the_model_holds(held, step, name):
+    model = Keeping(step)
+    model.log, before = held, repr(getattr(held, "__dict__", held))
+    with pytest.raises(vn.UnsupportedError, match=name):
+        vn.export(model, (randn(2),))
+    assert repr(getattr(held, "__dict__", held)) == before
+
+
+def test_state_that_a_function_reaches():
+    model, count = Keeping(accumulates), 0
+
+    def counting(x):
+        nonlocal count
+        count += 1
+        return x * count
+
+    for function, name in ((lambda x: model(x) * 2, "'model.total'"), (counting, "'count'")):
+        with pytest.raises(vn.UnsupportedError, match=name):
+            export(function, randn(2))
+    assert (model.total.tolist(), count) == ([0, 0], 0)
+
+
+@pytest.mark.parametrize("draw", [random.random, np.random.random])
+def test_a_draw_is_refused_only_if_it_shows(draw):
+    with pytest.raises(vn.UnsupportedError, match="random generator"):
+        export(lambda x: x + draw(), randn(2))
+    check(lambda x: x * 2 if draw() < 1 else x, randn(2))
 
 
 def test_a_log_or_a_cache_is_no_state():

@@ -28,7 +28,7 @@ from vinea._importers.torch.packed import packing_by_masks
 from vinea._importers.torch.refusals import changes
 from vinea._importers.torch.rewriting import prepared, writes_to_a_possible_view
 from vinea._importers.torch.stand_ins import StandIns
-from vinea._importers.torch.state import attributes_restored, refuse_remembering
+from vinea._importers.torch.state import noting_state, refuse_remembering
 from vinea._importers.torch.versions import hints_of, whole_stacks
 from vinea.errors import TracingError, UnsupportedError, VineaError
 
@@ -161,7 +161,7 @@ class _Seen:
         self.env: Any = None
         self.shapes: list[tuple[Any, ...]] = []
         self.results: Any = None
-        #: The attributes that the model set.
+        #: The names of the state that the model changed.
         self.changed: set[str] = set()
 
 
@@ -185,6 +185,7 @@ class _Flat(torch.nn.Module):  # type: ignore[misc]
         self.add_module(ROOT, call.model.module)
         self.seen = _Seen()
         self.join_sizes = partial(_join_sizes, dynamic)
+        self.noting_state = partial(noting_state, call.model.function)
         self.run, self.names = call.__call__, call.names
         self.autocast = call.model.device, ambient_dtype(call.model.device)
 
@@ -207,7 +208,7 @@ class _Flat(torch.nn.Module):  # type: ignore[misc]
 
         try:
             with (
-                attributes_restored(getattr(self, ROOT), seen.changed),
+                self.noting_state(seen.changed),
                 whole_stacks(tracer),
                 noting_gradients(tracer),
                 autocast_to(*self.autocast),

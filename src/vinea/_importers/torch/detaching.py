@@ -11,7 +11,7 @@ import torch
 from vinea._importers.torch.autograd import UNTRACKED, is_differentiable, own_backward
 from vinea._importers.torch.inlined import forward_lines, function_of
 from vinea._importers.torch.locations import Line, line_of
-from vinea._importers.torch.rows.table import arguments_of, calls_in
+from vinea._importers.torch.rows.table import arguments_of, calls_in, written_by
 
 aten = torch.ops.aten
 _REFUSE = torch.ops.vinea.refuse_gradient.default
@@ -37,7 +37,7 @@ def copy_with_gradients_explicit(program: Any) -> Any:
     program._graph_module = root = copy.deepcopy(program.graph_module)
     program._graph_signature = copy.deepcopy(program.graph_signature)
     make_gradients_explicit(program)
-    lines, has_writes = forward_lines(), any(map(_written_by, calls_in(root)))
+    lines, has_writes = forward_lines(), any(map(written_by, calls_in(root)))
     with root._set_replace_hook(program.graph_signature.get_replace_hook()):
         for module in root.modules():
             if isinstance(module, torch.fx.GraphModule):
@@ -81,7 +81,7 @@ def _edit(module: Any, all_untracked: bool, is_root: bool) -> None:
         for part in [item for item in node.all_input_nodes if item.op == "get_attr"]:
             if isinstance(body := operator.attrgetter(part.target)(module), torch.fx.GraphModule):
                 _edit(body, all_untracked or _turns_gradients_off(node), is_root=False)
-        written = _written_by(node)
+        written = written_by(node)
         kept = written or ([node.args[0]] if _returns_operand(node) else [])
         if not untracked:
             bare.clear()
@@ -140,14 +140,6 @@ def _operands(node: Any) -> list[Any]:
     return [item for item in node.all_input_nodes if is_differentiable(item.meta.get("val"))]
 
 
-def _written_by(node: Any) -> list[Any]:
-    if not isinstance(node.target, torch._ops.OpOverload) or not node.target._schema.is_mutable:
-        return []
-    given = arguments_of(node)
-    values = [given[argument.name] for argument in node.target._schema.arguments if argument.is_write]
-    return [item for value in values for item in (value if isinstance(value, list) else [value]) if item]
-
-
 def _returns_operand(node: Any) -> bool:
     if not isinstance(node.target, torch._ops.OpOverload):
         return False
@@ -168,7 +160,7 @@ def _views_behind(node: Any) -> Iterator[Any]:
     yield node
     maker = node.args[0] if node.target is operator.getitem else node
     if isinstance(maker.target, torch._ops.OpOverload) and maker.target._schema.returns[0].alias_info:
-        source = next(iter(_written_by(maker)), maker.args[0])
+        source = next(iter(written_by(maker)), maker.args[0])
         converts = maker.target.overloadpacket is aten.to and not _returns_operand(maker)
         if isinstance(source, torch.fx.Node) and not converts:
             yield from _views_behind(source)

@@ -1,7 +1,7 @@
 """Brings a captured program to a form that the rows can read: functional, and with no other operators."""
 
 import functools
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Sequence, Set
 from typing import Any
 
 import torch
@@ -9,11 +9,14 @@ from torch.export._remove_effect_tokens_pass import _remove_effect_tokens
 from torch.export.graph_signature import InputKind
 
 from vinea._importers.torch import autocast, refusals
+from vinea._importers.torch.aliasing import Memory
 from vinea._importers.torch.custom import is_convertible, is_custom
 from vinea._importers.torch.rows import is_in_place
 from vinea._importers.torch.rows.table import calls_in, storage_of
 
 _COPY_IF_NEEDED = ("contiguous", "flatten", "ravel", "reshape", "reshape_as")
+# These read the memory behind their operand, and so see a write to any tensor that lies there.
+_READ_MEMORY = ("as_strided", "as_strided_copy")
 
 
 def prepared(program: Any, input_names: Sequence[str]) -> Any:
@@ -21,9 +24,11 @@ def prepared(program: Any, input_names: Sequence[str]) -> Any:
     refusals.refuse_training(program)
     refusals.refuse_custom_writes(program)
     # Rewriting costs as much as the capture, and most models need none.
-    if not _is_readable(program):
+    memory = Memory(program)
+    if not _is_readable(program, memory):
+        split = memory.declare_views()
         with autocast.reaching_into_composites(program):
-            captured, program = program, _without_tokens(_rewritten(program))
+            captured, program = program, _without_tokens(_rewritten(program, split))
         if autocast.devices_under_autocast(captured):
             autocast.refuse_lost_casts(captured, program)
     refusals.refuse_mutation(program, input_names)
@@ -49,8 +54,8 @@ def writes_to_a_possible_view(program: Any) -> bool:
     return False
 
 
-def _rewritten(program: Any) -> Any:
-    tables = list(_decompositions(program))
+def _rewritten(program: Any, split: Set[Any]) -> Any:
+    tables = list(_decompositions(program, split))
     for table in tables[:-1]:
         try:
             return program.run_decompositions(dict(table))
@@ -76,19 +81,23 @@ def _known_decompositions() -> tuple[dict[Any, Any], dict[Any, Any]]:
     return torch.export.default_decompositions().materialize(), others
 
 
-def _decompositions(program: Any) -> Iterator[dict[Any, Any]]:
-    """Yield PyTorch's decompositions for the operators without a row: all, the usual ones, and none."""
+def _decompositions(program: Any, split: Set[Any]) -> Iterator[dict[Any, Any]]:
+    """Yield PyTorch's decompositions for the operators without a row: all, the usual ones, and none.
+
+    Each table also has those for the operators in `split`.
+    """
     usual, others = _known_decompositions()
     if any(
         is_custom(node.target) and node.target._can_decompose() for node in calls_in(program.graph_module)
     ):
         # It is written in other operators, and may be newer than the known tables.
         usual = torch.export.default_decompositions().materialize()
+    needed = {operator: usual[operator] for operator in split if operator in usual}
     for table in (others | usual, usual, {}):
-        yield {operator: function for operator, function in table.items() if not is_convertible(operator)}
+        yield {operator: item for operator, item in table.items() if not is_convertible(operator)} | needed
 
 
-def _is_readable(program: Any) -> bool:
+def _is_readable(program: Any, memory: Memory) -> bool:
     """Say whether each operator has a row, and each write in place can be read as making a new tensor."""
     nodes = list(program.graph.nodes)
     order = {node: position for position, node in enumerate(nodes)}
@@ -96,12 +105,15 @@ def _is_readable(program: Any) -> bool:
     for node in nodes:
         value = node.meta.get("val")
         for item in value if isinstance(value, (tuple, list)) else [value]:
-            sharing.setdefault(storage_of(item), []).append(node)
+            sharing.setdefault(memory.of(item), []).append(node)
 
     def is_last_use(write: Any) -> bool:
         if write not in order:
             return False
-        earlier = [node for node in sharing[storage_of(write.meta.get("val"))] if order[node] < order[write]]
+        together = sharing[memory.of(write.meta.get("val"))]
+        if any(_reads_memory(user) and order[user] > order[write] for x in together for user in x.users):
+            return False
+        earlier = [node for node in together if order[node] < order[write]]
         return write.args[0] in earlier and all(
             node.op != "placeholder" and all(order[user] <= order[write] for user in node.users)
             for node in earlier
@@ -110,4 +122,10 @@ def _is_readable(program: Any) -> bool:
     return all(
         is_convertible(node.target) and (not is_in_place(node.target) or is_last_use(node))
         for node in calls_in(program.graph_module)
+    )
+
+
+def _reads_memory(node: Any) -> bool:
+    return (
+        isinstance(node.target, torch._ops.OpOverload) and node.target.overloadpacket.__name__ in _READ_MEMORY
     )

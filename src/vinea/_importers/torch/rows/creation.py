@@ -1,5 +1,6 @@
 """New tensors, copies and conversions."""
 
+import math
 from typing import Any
 
 from vinea._core import dtypes
@@ -14,7 +15,7 @@ from vinea._ops.comparison import where
 from vinea._ops.creation import indices_up_to
 from vinea._ops.gradients import stop_gradient
 from vinea._ops.shaping import along, stretched
-from vinea._shapes import Symbolic, sym_max
+from vinea._shapes import Symbolic, SymFloat, sym_max
 
 
 @row("full")
@@ -51,9 +52,19 @@ def to(x: Any, dtype: DType | None = None, copy: bool = False) -> Any:
 
 @row("arange.start arange.start_step")
 def arange(start: Any, end: Any, step: Any = 1, dtype: DType | None = None) -> Any:
+    if dtype in dtypes.INTEGRAL and any(isinstance(item, (float, SymFloat)) for item in (start, end, step)):
+        return _whole_steps(start, end, step, dtype)
     bounds = as_size((start, end, step))
     is_whole = all(dtype_of(value) not in dtypes.FLOATING for value in bounds)
     return creation.arange(*bounds, dtype=dtype or (dtypes.int64 if is_whole else default_float()))
+
+
+def _whole_steps(start: Any, end: Any, step: Any, dtype: DType) -> Any:
+    """PyTorch drops the fractions of the start and the step, and only for int64 before it counts the steps."""
+    bounds = as_size((start, end, step))
+    whole = [math.trunc(item) if dtype_of(item) in dtypes.FLOATING else item for item in bounds]
+    count = creation.arange(*(whole if dtype is dtypes.int64 else bounds)).shape[0]
+    return cast(indices_up_to(count) * whole[2] + whole[0], dtype)
 
 
 @row("eye.m")

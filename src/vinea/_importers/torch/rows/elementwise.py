@@ -6,6 +6,7 @@ from typing import Any
 import ml_dtypes
 
 from vinea._core import dtypes
+from vinea._importers.numerics.remainders import truncated_remainder
 from vinea._importers.torch.rows.promotion import (
     converted,
     floating_type,
@@ -48,8 +49,8 @@ _PROMOTING: dict[str, Any] = {
     "abs prims::abs": arithmetic.abs,
     "maximum max.other prims::maximum": arithmetic.maximum,
     "minimum min.other prims::minimum": arithmetic.minimum,
-    "fmax prims::fmax": lambda x, y: where((x > y) | (y != y), x, y),
-    "fmin prims::fmin": lambda x, y: where((x < y) | (y != y), x, y),
+    "fmax prims::fmax": lambda x, y: where((x >= y) | (y != y), x, y),
+    "fmin prims::fmin": lambda x, y: where((x <= y) | (y != y), x, y),
     "remainder prims::remainder": arithmetic.remainder,
     "eq prims::eq": comparison.equal,
     "ne prims::ne": comparison.not_equal,
@@ -63,8 +64,6 @@ _PROMOTING: dict[str, Any] = {
     "bitwise_not prims::bitwise_not": bitwise.bitwise_invert,
     "bitwise_left_shift __lshift__ prims::shift_left": bitwise.bitwise_left_shift,
     "bitwise_right_shift __rshift__ prims::shift_right_arithmetic": bitwise.bitwise_right_shift,
-    "clamp_min": arithmetic.maximum,
-    "clamp_max": arithmetic.minimum,
     "clamp clip": arithmetic.clip,
     "gcd prims::gcd": gcd,
     "lcm": lcm,
@@ -110,6 +109,19 @@ rows(
         ),
     }
 )
+
+
+@row("clamp_min")
+def at_least(x: Any, low: Any) -> Any:
+    # At the limit, a clamp gives `x` the whole gradient, and a maximum half of it.
+    x, low = promoted(x, low)
+    return arithmetic.clip(x, low) if x.dtype in dtypes.FLOATING else arithmetic.maximum(x, low)
+
+
+@row("clamp_max")
+def at_most(x: Any, high: Any) -> Any:
+    x, high = promoted(x, high)
+    return arithmetic.clip(x, None, high) if x.dtype in dtypes.FLOATING else arithmetic.minimum(x, high)
 
 
 @row("angle")
@@ -180,7 +192,7 @@ def _truncated(x: Any, y: Any) -> Any:
 def fmod(x: Any, y: Any) -> Any:
     x, y = promoted(x, y)
     if x.dtype in dtypes.FLOATING:
-        return arithmetic.copysign(abs(x) % abs(y), x)
+        return truncated_remainder(x, y)
     return x - _truncated(x, y) * y
 
 

@@ -12,6 +12,7 @@ from vinea._ops.at import at
 from vinea._ops.casting import cast
 from vinea._ops.comparison import where
 from vinea._ops.creation import full
+from vinea._ops.gradients import refuse_gradient
 from vinea._ops.nn import activations, attention, embeddings, normalization, rectifiers, similarity, softmax
 from vinea._ops.shaping import flat, with_shape
 from vinea._ops.transcendental import expm1
@@ -38,15 +39,14 @@ rows(
 )
 rows(
     {
+        # Random slopes have been refused by now.
+        "rrelu": lambda x, low, high, *_: rectifiers.leaky_relu(x, (low + high) / 2),
         "log_sigmoid": activations.logsigmoid,
         "threshold": lambda x, limit, value: where(x <= limit, converted(value, x.dtype), x),
         "hardtanh": lambda x, low, high: (
             rectifiers.hardtanh(x, low, high)
             if x.dtype in dtypes.FLOATING
             else clip(x, converted(low, x.dtype), converted(high, x.dtype))
-        ),
-        "embedding": lambda weight, ids, padding, _by_frequency, _sparse: embeddings.embedding(
-            ids, weight, None if padding < 0 else padding
         ),
         "cosine_similarity": similarity.cosine_similarity,
         "rms_norm": lambda x, *options: cast(normalization.rms_norm(x, *options), x.dtype),
@@ -137,12 +137,23 @@ def attend(
     )
 
 
+def _unless_by_frequency(found: Any, weight: Any, by_frequency: bool) -> Any:
+    reason = "the embedding has scale_grad_by_freq, which a program does not carry; switch it off"
+    return refuse_gradient(found, [weight], reason) if by_frequency else found
+
+
+@row("embedding")
+def embedding(weight: Any, ids: Any, padding: int, by_frequency: bool, _sparse: bool) -> Any:
+    found = embeddings.embedding(ids, weight, None if padding < 0 else padding)
+    return _unless_by_frequency(found, weight, by_frequency)
+
+
 @row("_embedding_bag _embedding_bag_forward_only")
 def embedding_bag(
     weight: Any,
     ids: Any,
     offsets: Any,
-    _by_frequency: bool,
+    by_frequency: bool,
     mode: int,
     _sparse: bool,
     scales: Any,
@@ -158,7 +169,7 @@ def embedding_bag(
         include_last_offset=has_last_offset and ids.ndim == 1,
         padding_idx=None if padding < 0 else padding,
     )
-    return bags, None, None, None
+    return _unless_by_frequency(bags, weight, by_frequency), None, None, None
 
 
 @row("embedding_renorm")

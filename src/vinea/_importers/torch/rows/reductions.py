@@ -15,6 +15,7 @@ from vinea._ops.casting import cast
 from vinea._ops.comparison import isinf, where
 from vinea._ops.creation import full, indices_up_to
 from vinea._ops.gathering import gather_along
+from vinea._ops.nn.similarity import length_of
 from vinea._ops.rules import is_empty, reduced
 from vinea._ops.shaping import along, with_shape
 from vinea._ops.slicing import narrow
@@ -104,6 +105,12 @@ def variance(x: Any, dims: Any, correction: Any, keepdim: bool) -> Any:
     return cast(spread * (count / where(count > correction, count - correction, 0)), spread.dtype)
 
 
+def root(squares: Any) -> Any:
+    """Return a distance from its square. As in PyTorch, one of zero gets no gradient."""
+    is_zero = squares == 0
+    return where(is_zero, 0, sqrt(where(is_zero, 1, squares)))
+
+
 @row("logsumexp")
 def logsumexp(x: Any, dims: Any, keepdim: bool) -> Any:
     dtype, axes = floating_type(x), axes_of(x, dims)
@@ -120,14 +127,12 @@ def logsumexp(x: Any, dims: Any, keepdim: bool) -> Any:
 def vector_norm(x: Any, order: Any, dims: Any, keepdim: bool, dtype: DType | None = None) -> Any:
     x, axes = converted(x, dtype or x.dtype), axes_of(x, dims)
     sizes = abs(converted(x, dtypes.promote(x.dtype, dtypes.float32)))
-    if order == 0:
-        result = reductions.sum(cast(sizes != 0, sizes.dtype), axis=axes, keepdims=keepdim)
-    elif math.isinf(order):
+    if math.isinf(order):
         result = (reductions.max if order > 0 else reductions.min)(sizes, axis=axes, keepdims=keepdim)
-    elif order == 2:
-        result = sqrt(reductions.sum(sizes * sizes, axis=axes, keepdims=keepdim))
     else:
-        result = reductions.sum(sizes**order, axis=axes, keepdims=keepdim) ** (1 / order)
+        # A power below 1 is infinitely steep at a zero, which PyTorch gives no gradient.
+        sizes = where(sizes == 0, 0, sizes) if order < 1 else sizes
+        result = with_shape(length_of(sizes, order, axes), reduced(x, axes, keepdim).shape)
     return cast(result, dtypes.real_of(x.dtype))
 
 
@@ -164,7 +169,11 @@ rows(
         "cummax": _running_extreme("max"),
         "cummin": _running_extreme("min"),
         "var.correction": lambda x, dims, correction, keepdim: variance(x, dims, correction, keepdim),
-        "std.correction": lambda x, dims, correction, keepdim: sqrt(variance(x, dims, correction, keepdim)),
+        "std.correction": lambda x, dims, correction, keepdim: root(variance(x, dims, correction, keepdim)),
+        "std_mean.correction": lambda x, dims, correction, keepdim: (
+            root(variance(x, dims, correction, keepdim)),
+            mean(x, dims, keepdim),
+        ),
         "var_mean.correction": lambda x, dims, correction, keepdim: (
             variance(x, dims, correction, keepdim),
             mean(x, dims, keepdim),

@@ -31,6 +31,7 @@ from vinea._shapes.prover import root_names
 from vinea.errors import ShapeError, UnsupportedError
 
 _OPERATORS = "add sub mul truediv floordiv mod pow neg pos abs eq ne lt le gt ge and_ or_ xor lshift rshift"
+_ROUNDINGS = (math.trunc, math.floor, math.ceil, round, torch.sym_int)
 
 
 def _either(on_sizes: Any, on_arrays: Any) -> Any:
@@ -49,7 +50,40 @@ def _extreme(on_sizes: Any, on_floats: Any, on_arrays: Any) -> Any:
     return _either(on_numbers, on_arrays)
 
 
-rows({getattr(operator, name): getattr(operator, name) for name in _OPERATORS.split()})
+def _arithmetic(function: Any) -> Any:
+    """Python computes in float64. JAX may have none, so floats from tensors are widened only where it shows."""
+
+    def computed(context: Context, *values: Any) -> Any:
+        if _needs_every_digit(context.node):
+            values = tuple([converted(v, dtypes.float64) if isinstance(v, Wrapper) else v for v in values])
+        return function(*values)
+
+    return computed
+
+
+def _needs_every_digit(node: Any) -> bool:
+    """Say whether a node makes a Python float that goes on to be rounded, or into a tensor of doubles."""
+    if not isinstance(node.meta.get("val"), torch.SymFloat):
+        return False
+    operands = [item.meta.get("val") if isinstance(item, torch.fx.Node) else item for item in node.args]
+    # A ratio of two counts is whole in float32 just where it is in float64.
+    is_ratio = node.target is operator.truediv and all(isinstance(x, (int, torch.SymInt)) for x in operands)
+    return any(
+        (user.target in _ROUNDINGS and not is_ratio)
+        or getattr(user.meta.get("val"), "dtype", None) in (torch.float64, torch.complex128)
+        or _needs_every_digit(user)
+        for user in node.users
+    )
+
+
+_ARITHMETIC = {getattr(operator, name): getattr(operator, name) for name in _OPERATORS.split()} | {
+    torch.sym_float: _either(
+        sym_float, lambda x: x if x.dtype in dtypes.FLOATING else converted(x, default_float())
+    ),
+    torch._sym_sqrt: _either(lambda size: sym_float(size) ** 0.5, sqrt),
+}
+for _target, _function in _ARITHMETIC.items():
+    row(_target, context=True)(_arithmetic(_function))
 rows(
     {
         "sym_size.int": lambda x, dim: x.shape[dim],
@@ -59,11 +93,7 @@ rows(
         torch.sym_not: _either(sym_not, operator.invert),
         torch.sym_ite: _either(sym_where, lambda test, x, y: where(test, *promoted(x, y))),
         torch.sym_sum: lambda *terms: sum(terms[0] if isinstance(terms[0], tuple) else terms),
-        torch.sym_float: _either(
-            sym_float, lambda x: x if x.dtype in dtypes.FLOATING else converted(x, default_float())
-        ),
         torch.sym_int: _rounding(math.trunc, rounding.trunc),
-        torch._sym_sqrt: _either(lambda size: sym_float(size) ** 0.5, sqrt),
         math.trunc: _rounding(math.trunc, rounding.trunc),
         math.floor: _rounding(math.floor, rounding.floor),
         math.ceil: _rounding(math.ceil, rounding.ceil),

@@ -9,7 +9,7 @@ from vinea._core.spec import product
 from vinea._importers.torch.rows.creation import linspace
 from vinea._importers.torch.rows.indexing import first_true, scatter_reduce
 from vinea._importers.torch.rows.promotion import converted, floating_type
-from vinea._importers.torch.rows.reductions import vector_norm
+from vinea._importers.torch.rows.reductions import root, vector_norm
 from vinea._importers.torch.rows.scalars import as_size
 from vinea._importers.torch.rows.sets import searchsorted
 from vinea._importers.torch.rows.table import row, rows
@@ -29,7 +29,6 @@ from vinea._ops.rules import is_empty, reduced, replaced
 from vinea._ops.shaping import along, expand_dims, flat, matrix_transpose, moveaxis, stretched, with_shape
 from vinea._ops.slicing import narrow, pad_constant
 from vinea._ops.sorting import argsort
-from vinea._ops.transcendental import sqrt
 from vinea._shapes import proved, require, sym_max
 
 
@@ -195,7 +194,7 @@ def _lengths(differences: Any, p: float) -> Any:
 @row("_euclidean_dist")
 def euclidean(x: Any, y: Any) -> Any:
     squares = [reductions.sum(points * points, axis=-1, keepdims=True) for points in (x, y)]
-    return sqrt(maximum(squares[0] + matrix_transpose(squares[1]) - 2 * (x @ matrix_transpose(y)), 0))
+    return root(maximum(squares[0] + matrix_transpose(squares[1]) - 2 * (x @ matrix_transpose(y)), 0))
 
 
 @row("cdist _cdist_forward")

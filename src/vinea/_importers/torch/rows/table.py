@@ -85,6 +85,15 @@ def arguments_of(node: Any) -> dict[str, Any]:
     }
 
 
+def written_by(node: Any) -> list[Any]:
+    """Return the nodes whose tensors a call writes to."""
+    if not isinstance(node.target, torch._ops.OpOverload) or not node.target._schema.is_mutable:
+        return []
+    given = arguments_of(node)
+    values = [given[argument.name] for argument in node.target._schema.arguments if argument.is_write]
+    return [item for value in values for item in (value if isinstance(value, list) else [value]) if item]
+
+
 def calls_in(module: Any) -> Iterator[Any]:
     """Yield each call of a graph, those in its branches and loop bodies included."""
     for part in module.modules():
