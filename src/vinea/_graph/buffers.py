@@ -9,7 +9,8 @@ from vinea._ops.shaping import has_shape
 #: Ops whose own kernels, on every backend, return new memory and keep no hold on their operands.
 _FRESH = frozenset(
     {"add", "subtract", "multiply", "divide", "negative", "square", "sqrt", "exp", "tanh", "where"}
-    | {"relu", "relu6", "hardswish", "gelu", "silu", "sigmoid", "softmax", "layer_norm", "rms_norm"}
+    | {"relu", "relu6", "leaky_relu", "hardtanh", "hardsigmoid", "hardswish", "gelu", "silu", "sigmoid"}
+    | {"softmax", "layer_norm", "rms_norm", "batch_norm", "group_norm"}
     | {"matmul", "linear", "convolve", "scaled_dot_product_attention"}
     | {"fused_linear", "fused_convolve", "fused_attention"}
 )

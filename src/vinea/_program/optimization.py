@@ -7,8 +7,9 @@ from vinea._core.backend import Framework
 from vinea._core.op import OPS, Op
 from vinea._graph.graph import Graph
 from vinea._graph.passes.activation_recognition import recognize_activations
+from vinea._graph.passes.affine_folding import fold_affine_steps
 from vinea._graph.passes.attention_recognition import recognize_attention
-from vinea._graph.passes.batch_norm_folding import fold_batch_norms
+from vinea._graph.passes.batch_norm_folding import fold_batch_norms, inline_batch_norms
 from vinea._graph.passes.channels_last import SPATIAL, move_channels_last
 from vinea._graph.passes.constant_folding import fold_constants
 from vinea._graph.passes.dead_code import remove_dead_code
@@ -31,7 +32,9 @@ Pass = Callable[[Graph], Graph]
 VERIFY_PASSES = False
 
 # The composites that passes look for, whether or not the backend has kernels for them.
-_RECOGNIZED = SPATIAL | {"batch_norm", "pad_constant", "mean", "linear", "softmax"}
+_RECOGNIZED = SPATIAL | {"batch_norm", "pad_constant", "mean", "var", "linear", "softmax"}
+# Those that passes know only by their bodies.
+_DISGUISED = frozenset({"swapaxes"})
 
 
 def prepare(contents: Contents, backend: Framework, *, optimize: bool, trainable: bool) -> Graph:
@@ -63,15 +66,15 @@ def portable_passes(backend: Framework) -> list[Pass]:
 
 def _decomposition(backend: Framework) -> Pass:
     def is_kept(op: Op) -> bool:
-        return op.elementwise or op.name in _RECOGNIZED or bool(backend.kernels.of(op))
+        kernels = backend.kernels.of(op)
+        if op.name in _DISGUISED:
+            return any(kernel.origin is not None for kernel in kernels)
+        return op.elementwise or op.name in _RECOGNIZED or bool(kernels)
 
     return partial(decompose, keep=is_kept)
 
 
 def _passes(graph: Graph, backend: Framework, optimize: bool, trainable: bool) -> Iterator[Pass]:
-    def is_kept(op: Op) -> bool:
-        return op.elementwise or op.name in _RECOGNIZED or bool(backend.kernels.of(op))
-
     def aimed(*passes: Callable[[Graph, Framework], Graph]) -> list[Pass]:
         return [partial(rewrite, backend=backend) for rewrite in passes]  # type: ignore[call-arg]
 
@@ -79,11 +82,13 @@ def _passes(graph: Graph, backend: Framework, optimize: bool, trainable: bool) -
     resolve = partial(resolve_routes, backend=backend)
     if optimize:
         fuses = not _meets_users_kernel(graph, backend)
-        yield from (partial(decompose, keep=is_kept), simplify, fold, settle_known_ranges)
+        yield from (_decomposition(backend), simplify, fold, settle_known_ranges)
+        if fuses and not trainable:
+            yield fold_affine_steps
         if not trainable:
             yield fold_batch_norms
         if backend.prefers_channels_last:
-            yield move_channels_last
+            yield from (*aimed(inline_batch_norms), move_channels_last)
         if fuses:
             yield from aimed(recognize_activations, recognize_norms, recognize_attention, share_heads)
             yield from aimed(lay_out_products)

@@ -8,6 +8,7 @@ from vinea._backends.numpy import (  # noqa: F401
     linalg,
     movement,
     nn_activations,
+    nn_attention,
     nn_convolution,
     nn_dense,
     nn_fused,

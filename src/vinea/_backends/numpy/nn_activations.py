@@ -52,12 +52,33 @@ def _odd_polynomial(
     return out
 
 
+def _clipping(low: float, high: float) -> Step:
+    return lambda values, out: values.clip(low, high, out=out)
+
+
+def _hard_gate(room: NumpyArray, multiplies: bool) -> Step:
+    def step(values: NumpyArray, out: NumpyArray) -> None:
+        gate = room[: out.size] if multiplies else out
+        np.add(values, 3, out=gate).clip(0, 6, out=gate)
+        gate /= 6
+        if multiplies:
+            np.multiply(values, gate, out=out)
+
+    return step
+
+
 def step_of(name: str, size: int, dtype: np.dtype[Any]) -> Step:
     """Return the step that applies an activation to blocks of up to `size` elements."""
     if name == "relu":
         # `maximum` is vectorised for two arrays, and four times slower beside a scalar.
         zeros = np.zeros(size, dtype)
         return lambda values, out: np.maximum(values, zeros[: out.size], out=out)
+    if name == "tanh":
+        return lambda values, out: np.tanh(values, out=out)
+    if name == "relu6":
+        return _clipping(0, 6)
+    if name in ("hardsigmoid", "hardswish"):
+        return _hard_gate(scratch(size, dtype), name == "hardswish")
     first, second = scratch(size, dtype), scratch(size, dtype)
     terms = {"gelu": _NORMAL_LOGIT, "gelu_tanh": _APPROXIMATE_LOGIT, "erf": _ERF_ATANH}.get(name, ())
     # NumPy would convert a Python float again for each block.
@@ -86,6 +107,38 @@ def activated(x: NumpyArray, name: str, *, overwrite: bool = False) -> NumpyArra
 @kernel(rectifiers.relu, dtypes=FULL_PRECISION)
 def relu(x: NumpyArray) -> NumpyArray:
     return np.asarray(np.maximum(x, np.zeros(x.shape, x.dtype))) if x.size < BLOCK else activated(x, "relu")
+
+
+# The bodies of the next five choose with `where`, which NumPy does not vectorise.
+@kernel(rectifiers.hardtanh, dtypes=FULL_PRECISION)
+def hardtanh(x: NumpyArray, low: float, high: float, *, overwrite: bool = False) -> NumpyArray:
+    return in_blocks(x, _clipping(low, high), overwrite)
+
+
+@kernel(rectifiers.relu6, dtypes=FULL_PRECISION)
+def relu6(x: NumpyArray) -> NumpyArray:
+    return activated(x, "relu6")
+
+
+@kernel(rectifiers.hardsigmoid, dtypes=FULL_PRECISION)
+def hardsigmoid(x: NumpyArray) -> NumpyArray:
+    return activated(x, "hardsigmoid")
+
+
+@kernel(rectifiers.hardswish, dtypes=FULL_PRECISION)
+def hardswish(x: NumpyArray) -> NumpyArray:
+    return activated(x, "hardswish")
+
+
+# A slope that rounds to 0 would turn infinity into NaN.
+@kernel(rectifiers.leaky_relu, dtypes=FULL_PRECISION, when=lambda x, slope: 1e-30 <= slope <= 1)
+def leaky_relu(x: NumpyArray, slope: float, *, overwrite: bool = False) -> NumpyArray:
+    room = scratch(min(x.size, BLOCK), x.dtype)
+
+    def step(values: NumpyArray, out: NumpyArray) -> None:
+        np.maximum(values, np.multiply(values, slope, out=room[: out.size]), out=out)
+
+    return in_blocks(x, step, overwrite)
 
 
 @kernel(activations.sigmoid, via=VIA_FLOAT32)

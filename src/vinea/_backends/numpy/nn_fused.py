@@ -20,8 +20,7 @@ from vinea._ops.nn import fused
 def _is_served(x: Any, _weight: Any, _bias: Any, _residual: Any, activation: str, *options: Any) -> bool:
     channels_last = bool(options[-1])
     # The polynomial for `gelu` is as exact as float32.
-    has_step = activation in ("none", "relu", "gelu_tanh", "silu", "sigmoid")
-    return channels_last and (has_step or (activation == "gelu" and x.dtype is float32))
+    return channels_last and (activation != "gelu" or x.dtype is float32)
 
 
 @kernel(fused.fused_convolve, dtypes=FULL_PRECISION, when=_is_served)

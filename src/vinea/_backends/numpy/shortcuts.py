@@ -1,11 +1,12 @@
 """Shortcuts: writes to memory that is no longer needed. New memory costs a page fault for every 4 kB."""
 
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from vinea._backends.numpy.backend import shortcut
-from vinea._backends.numpy.nn_activations import activated
+from vinea._backends.numpy.nn_activations import activated, hardtanh, leaky_relu
 from vinea._core.backend import NumpyArray
 from vinea._core.dtypes import float32
 from vinea._ops import arithmetic, transcendental
@@ -26,6 +27,9 @@ _UNARY: dict[Any, np.ufunc] = {
 }
 _ACTIVATIONS: dict[Any, str] = {
     rectifiers.relu: "relu",
+    rectifiers.relu6: "relu6",
+    rectifiers.hardsigmoid: "hardsigmoid",
+    rectifiers.hardswish: "hardswish",
     activations.sigmoid: "sigmoid",
     activations.silu: "silu",
 }
@@ -37,6 +41,8 @@ for _op, _ufunc in _UNARY.items():
     shortcut(_op, overwrites=0)(lambda x, ufunc=_ufunc: ufunc(x, x))
 for _op, _name in _ACTIVATIONS.items():
     shortcut(_op, overwrites=0)(lambda x, name=_name: activated(x, name, overwrite=True))
+shortcut(rectifiers.hardtanh, overwrites=0)(partial(hardtanh, overwrite=True))
+shortcut(rectifiers.leaky_relu, overwrites=0)(partial(leaky_relu, overwrite=True))
 
 
 @shortcut(activations.gelu, dtypes=frozenset({float32}), overwrites=0)

@@ -25,12 +25,12 @@ _FORMS: dict[str, tuple[str, _Polynomial, _Polynomial]] = {
 }
 # A few roundings of the coefficients.
 _TOLERANCE = {dtypes.float32: 3e-7, dtypes.float64: 1e-15}
-_DEEPEST = 6
+_DEEPEST = 7
 
 
 def recognize_activations(graph: Graph, backend: Framework) -> Graph:
     def rule(node: Node, args: tuple[Any, ...]) -> Any:
-        if node.op.name != "multiply" or node.returned.dtype not in FUSIBLE:
+        if node.op.name not in ("multiply", "divide") or node.returned.dtype not in FUSIBLE:
             return None
         near = list(dict.fromkeys([value for operand in args for value in _near(operand, 2)]))
         for gate in near:
@@ -38,7 +38,7 @@ def recognize_activations(graph: Graph, backend: Framework) -> Graph:
                 continue
             name, inner, whole = _FORMS[gate.node.op.name]
             for x in near:
-                found = _product(*[_expanded(operand, x, gate, _DEEPEST) for operand in args])
+                found = _combined(node.op.name, args, x, gate, _DEEPEST)
                 if _is(found, whole, x) and _is(_expanded(gate.node.args[0], x, gate, _DEEPEST), inner, x):
                     return if_native(ACTIVATIONS[name](x), backend)
         return None
@@ -60,7 +60,11 @@ def _expanded(value: Value, x: Value, gate: Value, depth: int) -> _Polynomial | 
         return {(0, 0): number}
     if depth == 0 or value.node is None:
         return None
-    name, args = value.node.op.name, value.node.args
+    return _combined(value.node.op.name, value.node.args, x, gate, depth)
+
+
+def _combined(name: str, args: tuple[Any, ...], x: Value, gate: Value, depth: int) -> _Polynomial | None:
+    """Return the result of the op `name` as a polynomial in `x` and `gate`, if it is one."""
     if name not in ("add", "multiply", "divide", "square", "pow"):
         return None
     first = _expanded(args[0], x, gate, depth - 1)

@@ -3,9 +3,12 @@
 from typing import Any
 
 from vinea._core import dtypes
+from vinea._core.backend import Framework
 from vinea._core.op import OPS
 from vinea._core.wrapper import wrap
 from vinea._graph.graph import Constant, Graph, Node
+from vinea._graph.passes.decomposition import decompose
+from vinea._graph.passes.matching import calls_any
 from vinea._graph.passes.simplification import produced_by
 from vinea._graph.rewriting import rewrite, use_counts
 from vinea._ops.shaping import along
@@ -35,4 +38,11 @@ def fold_batch_norms(graph: Graph) -> Graph:
         shift = shift if norm["bias"] is None else shift + norm["bias"]
         return OPS["convolve"].entry(x, along(scale, 0, weight.ndim) * weight, shift, *options, False)
 
-    return rewrite(graph, rule)
+    return rewrite(graph, rule) if calls_any(graph, "batch_norm") else graph
+
+
+def inline_batch_norms(graph: Graph, backend: Framework) -> Graph:
+    """Take apart those that are left and have no kernel, so that channels can stay last through their steps."""
+    if backend.kernels.of(OPS["batch_norm"]) or not calls_any(graph, "batch_norm"):
+        return graph
+    return decompose(graph, keep=lambda op: op.name not in ("batch_norm", "standardize"))

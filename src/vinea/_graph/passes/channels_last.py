@@ -15,7 +15,7 @@ SPATIAL = frozenset(
     | {"convolve_input_gradient", "convolve_weight_gradient", "window_max_gradient"}
 )
 # Ops that keep the rank, and whose only attribute that knows the layout is `axis`.
-_ALONG_AXES = frozenset({"concatenate", "slice_axis", "flip", "sum", "mean", "max", "min"})
+_ALONG_AXES = frozenset({"concatenate", "slice_axis", "flip", "sum", "mean", "var", "max", "min"})
 
 
 def move_channels_last(graph: Graph) -> Graph:
@@ -42,7 +42,8 @@ def _moved(node: Node, args: tuple[Any, ...], moved: set[Value]) -> Any:
         # The gradient of a bias. Of the axes that stay, only the channels would change their place.
         rank, axes = operands[0].ndim, named["axis"]
         if 1 in axes or set(axes) >= set(range(2, rank)):
-            return op.entry(_last(operands[0], rank), axis=tuple(map(_to_last(rank).index, axes)))
+            named.update(x=_last(operands[0], rank), axis=tuple(map(_to_last(rank).index, axes)))
+            return op.call(op.entry, tuple(named.values()))
     if isinstance(node.returned, tuple) or node.returned.ndim < 3:
         return None
     rank = node.returned.ndim

@@ -3,6 +3,7 @@
 from typing import Any
 
 from vinea._core.backend import Framework
+from vinea._core.wrapper import unwrap
 from vinea._graph.graph import Graph, Node, Value
 from vinea._graph.passes.matching import FUSIBLE, beside_number, calls_any, either_way, if_native, number_of
 from vinea._graph.passes.simplification import produced_by
@@ -22,7 +23,7 @@ def recognize_norms(graph: Graph, backend: Framework) -> Graph:
             return None
         found = None
         if name == "divide":
-            found = _normalized(args[0], _under_root(args[1]))
+            found = _quotient(args[0], _under_root(args[1]))
         else:
             for (first, second), (before, _) in zip(either_way(args), either_way(node.args), strict=True):
                 if found is None and name == "multiply":
@@ -34,18 +35,44 @@ def recognize_norms(graph: Graph, backend: Framework) -> Graph:
     return rewrite(graph, rule)
 
 
+def _quotient(x: Value, radicand: Value | None) -> Any:
+    """As `_normalized`, but `x` may have been multiplied by the weight first."""
+    for bare, weight in either_way(produced_by(x, "multiply")):
+        if (norm := _normalized(bare, radicand)) is not None:
+            return _with_affine(unwrap(norm), weight, "multiply")
+    return _normalized(x, radicand)
+
+
 def _normalized(x: Value, radicand: Value | None) -> Any:
     """Return the norm that is `x / sqrt(radicand)`, if there is one."""
     parts = None if radicand is None else beside_number(radicand, "add")
-    squares = None if parts is None else _averaged(parts[0])
-    if parts is None or squares is None or _squared(squares) is not x or not parts[1] > 0:
+    if (
+        parts is None
+        or not parts[1] > 0
+        or x.ndim == 0
+        or not isinstance(x.shape[-1], int)
+        or not x.shape[-1]
+    ):
         return None
-    if not isinstance(x.shape[-1], int) or x.shape[-1] == 0:
-        return None
-    difference = produced_by(x, "subtract")
-    if difference is not None and _averaged(difference[1]) is difference[0]:
-        return layer_norm(difference[0], x.shape[-1:], eps=parts[1])
-    return rms_norm(x, x.shape[-1:], eps=parts[1])
+    spread, eps = parts
+    squares, uncentred = _averaged(spread), _before_centring(x)
+    is_mean_square = squares is not None and _squared(squares) is x
+    if uncentred is not None and (is_mean_square or _is_variance(spread, uncentred)):
+        return layer_norm(uncentred, x.shape[-1:], eps=eps)
+    return rms_norm(x, x.shape[-1:], eps=eps) if is_mean_square else None
+
+
+def _before_centring(value: Value) -> Value | None:
+    args = produced_by(value, "subtract")
+    return args[0] if args and _averaged(args[1]) is args[0] else None
+
+
+def _is_variance(value: Value, x: Value) -> bool:
+    args = produced_by(value, "var")
+    if args is None or not isinstance(args[2], (int, float)):
+        return False
+    source, axes, correction, keepdims = args
+    return source is x and axes == (x.ndim - 1,) and correction == 0 and bool(keepdims)
 
 
 def _with_affine(norm: Value, vector: Value, name: str) -> Any:
@@ -63,7 +90,7 @@ def _with_affine(norm: Value, vector: Value, name: str) -> Any:
 
 def _under_root(value: Value) -> Value | None:
     args = produced_by(value, "sqrt")
-    return None if args is None else args[0]
+    return _base(value, 0.5) if args is None else args[0]
 
 
 def _under_inverse_root(value: Value) -> Value | None:
@@ -71,8 +98,12 @@ def _under_inverse_root(value: Value) -> Value | None:
         return _under_root(args[1])
     if args := produced_by(value, "reciprocal"):
         return _under_root(args[0])
+    return _base(value, -0.5)
+
+
+def _base(value: Value, exponent: float) -> Value | None:
     args = produced_by(value, "pow")
-    return args[0] if args and number_of(args[1]) == -0.5 else None
+    return args[0] if args and number_of(args[1]) == exponent else None
 
 
 def _averaged(value: Value) -> Value | None:
@@ -84,7 +115,5 @@ def _averaged(value: Value) -> Value | None:
 def _squared(value: Value) -> Value | None:
     if (args := produced_by(value, "multiply")) and args[0] is args[1]:
         return args[0]  # type: ignore[no-any-return]
-    if (args := produced_by(value, "pow")) and number_of(args[1]) == 2:
-        return args[0]  # type: ignore[no-any-return]
     args = produced_by(value, "square")
-    return None if args is None else args[0]
+    return _base(value, 2) if args is None else args[0]

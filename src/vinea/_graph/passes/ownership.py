@@ -3,12 +3,12 @@
 from vinea._core.op import op_of
 from vinea._graph.graph import Graph, Location, Node, Value
 from vinea._ops import casting
+from vinea._shapes import proved
 
 # Ops whose kernels may return a view of their first operand.
 _VIEWS = frozenset(
     {
         "as_strided",
-        "astype",
         "broadcast_to",
         "flip",
         "imag_part",
@@ -19,11 +19,15 @@ _VIEWS = frozenset(
         "slice_axis",
         "sliding_windows",
         "stop_gradient",
+        "swapaxes",
         "view_as_complex",
         "view_as_real",
         "view_dtype",
     }
 )
+_REDUCTIONS = frozenset({"all", "any", "max", "mean", "min", "prod", "sum"})
+# Views that may show an element more than once.
+_REPEATING = frozenset({"as_strided", "broadcast_to", "sliding_windows"})
 
 
 def copy_shared_outputs(graph: Graph) -> Graph:
@@ -32,9 +36,9 @@ def copy_shared_outputs(graph: Graph) -> Graph:
     outputs = []
     for value in graph.outputs:
         base, repeats = value, False
-        while base.node is not None and base.node.op.name in _VIEWS and not _converts(base.node):
-            repeats |= base.node.op.name in ("broadcast_to", "sliding_windows", "as_strided")
-            base = base.node.args[0]
+        while base.node is not None and may_return_view(base.node):
+            repeats |= base.node.op.name in _REPEATING
+            base = base.node.operands[0]
         if base.node is None or base.node.regions or base in seen or repeats:
             node = Node(op_of(casting.copy), (value,), Location())
             node.returned = value = Value(value.spec, graph, node)
@@ -44,5 +48,13 @@ def copy_shared_outputs(graph: Graph) -> Graph:
     return graph.finish(outputs)
 
 
-def _converts(node: Node) -> bool:
-    return node.op.name == "astype" and node.args[0].dtype is not node.returned.dtype
+def may_return_view(node: Node) -> bool:
+    """Whether some backend's kernel may answer with its first operand's memory."""
+    name = node.op.name
+    if name == "astype":
+        return node.args[0].dtype is node.returned.dtype
+    if name == "einsum":
+        return len(node.operands) == 1
+    if name == "scatter":
+        return not proved(node.args[2].spec.size > 0)
+    return name in _VIEWS or (name in _REDUCTIONS and not node.args[1])
