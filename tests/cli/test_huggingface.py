@@ -164,3 +164,10 @@ def test_without_transformers(vinea, monkeypatch):
     checkpoint("BertModel")
     monkeypatch.setitem(sys.modules, "transformers", None)
     assert "pip install transformers torch" in vinea.refusal("convert", "tiny")
+
+
+def test_a_config_that_asks_for_tuples_and_hidden_states(vinea):
+    checkpoint("BertModel", return_dict=False, output_hidden_states=True)
+    outputs = vinea.json("convert", "tiny", "--dim", "batch=1", "--dim", "length=4")["outputs"]
+    names = ["last_hidden_state", "pooler_output", "hidden_states.0", "hidden_states.1"]
+    assert [item["name"] for item in outputs] == names

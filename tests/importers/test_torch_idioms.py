@@ -67,3 +67,10 @@ def test_integer_ranges_of_floats_and_rrelu_without_training():
         return ranges, F.rrelu(x, 0.1, 0.4), F.rrelu(x * 2, inplace=True)
 
     check(function, randn(6))
+
+
+def test_frequencies_at_a_free_length():
+    def function(x):
+        return torch.fft.fftfreq(x.shape[0], 0.5) + x, torch.fft.rfftfreq(x.shape[0], dtype=torch.float64)
+
+    check_at_lengths(function, lambda n: (randn(n),))

@@ -132,6 +132,20 @@ def test_a_draw_is_refused_only_if_it_shows(draw):
     check(lambda x: x * 2 if draw() < 1 else x, randn(2))
 
 
+def test_a_hook_that_the_first_call_adds_is_added_once():
+    def step(self, x):
+        if not self.count:
+            self.count = 1
+            self.inner.register_forward_hook(lambda _module, _args, result: result + 1)
+        return self.inner(x)
+
+    model = Keeping(step)
+    model.inner = nn.Tanh()
+    program = vn.export(model, (randn(2),))
+    np.testing.assert_allclose(program.to("numpy")(np.zeros(2, np.float32)), [1, 1])
+    assert model(torch.zeros(2)).tolist() == [1, 1]
+
+
 def test_a_log_or_a_cache_is_no_state():
     def step(self, x):
         self.log.append(x)

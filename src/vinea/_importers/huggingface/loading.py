@@ -26,6 +26,7 @@ def load_model(reference: str) -> Any:
     transformers = _transformers()
     try:
         config = transformers.AutoConfig.from_pretrained(reference, trust_remote_code=False)
+        _name_results(config)
         model, loading = _architecture(transformers, config).from_pretrained(
             reference, config=config, dtype="float32", trust_remote_code=False, output_loading_info=True
         )
@@ -44,6 +45,13 @@ def load_model(reference: str) -> Any:
             f"so they would be random; correct `architectures` in its config.json, or {WRITE_A_FUNCTION}"
         )
     return model.eval()
+
+
+def _name_results(config: Any) -> None:
+    """Older checkpoints may ask for tuples, which have no names, and on which many heads now fail."""
+    config.return_dict = True
+    for part in filter(None, [getattr(config, name, None) for name in config.sub_configs]):
+        _name_results(part)
 
 
 def _architecture(transformers: Any, config: Any) -> Any:

@@ -53,6 +53,9 @@ class _Snapshot:
             self._table(path, vars(value), lambda name: name not in _BOOKKEEPING)
             self._table(path, value._buffers)
             self._table(path, value._parameters)
+            # A model may add a hook at its first call, and note in an attribute that it has.
+            for name in ("_forward_hooks", "_forward_pre_hooks"):
+                self._table(join(path, name), getattr(value, name))
             self._waiting += [(join(path, name), part) for name, part in value._modules.items()]
         elif isinstance(value, dict):
             self._table(path, value)

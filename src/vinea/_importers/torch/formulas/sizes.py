@@ -89,6 +89,12 @@ def _kaiser(places: Any, beta: float = 12.0) -> Any:
     return (beta * ((1 - places) * (1 + places)).sqrt()).i0() / torch.full_like(places, beta).i0()
 
 
+def _frequencies(is_real: bool, n: Any, d: float = 1.0, *, dtype: Any = None, **options: Any) -> Any:
+    steps = torch.arange(n // 2 + 1 if is_real else n, **options)
+    steps = steps if is_real else torch.where(2 * steps < n, steps, steps - n)
+    return steps.to(dtype or torch.get_default_dtype()) / n / d
+
+
 FORMULAS: dict[str, Callable[..., Any]] = {
     "bartlett_window": partial(_window, lambda places: 1 - places.abs()),
     "bilinear": _bilinear,
@@ -96,6 +102,8 @@ FORMULAS: dict[str, Callable[..., Any]] = {
         _window, lambda places: _hamming(places, 0.42, 0.5) + _hamming(2 * places, 0, 0.08)
     ),
     "cdist": in_float32(_cdist),
+    "fft.fftfreq": partial(_frequencies, False),
+    "fft.rfftfreq": partial(_frequencies, True),
     "hamming_window": partial(_window, _hamming),
     "hann_window": partial(_window, lambda places: _hamming(places, 0.5, 0.5)),
     "kaiser_window": partial(_window, _kaiser),
