@@ -4,11 +4,12 @@ import numpy as np
 import pytest
 
 import vinea as vn
+from vinea.testing._calls import strided
 
 VALUES = np.resize(np.array([np.nan, -np.inf, -2.5, -0.0, 0.5, 3, np.inf], "float32"), 2**14 + 1)
 
 
-@pytest.mark.parametrize("backend", ["numpy", "torch"])
+@pytest.mark.parametrize("backend", ["numpy", "torch", "paddle"])
 def test_scalar_bounds_and_powers(backend):
     x = vn.to_backend(VALUES, backend)
     for low, high in [(-1.0, 1.0), (2.0, 1.0), (np.nan, 1.0), (-1.0, np.nan), (-np.inf, np.inf)]:
@@ -29,3 +30,83 @@ def test_a_scalar_operand_still_gets_its_gradient():
 def test_numpy_adds_a_long_outer_axis_without_drift(shape, axis):
     x = np.random.default_rng(0).uniform(0.1, 0.2, shape).astype("float32")
     np.testing.assert_allclose(vn.sum(x, axis=axis), x.sum(axis, "float64"), rtol=2e-7)
+
+
+def layouts(x, backend):
+    return [vn.to_backend(x, backend), *([strided(x, backend)] if backend != "tensorflow" else [])]
+
+
+@pytest.mark.parametrize("backend", ["numpy", "paddle", "tensorflow"])
+@pytest.mark.parametrize(
+    ("shape", "axis"),
+    [
+        ((100_003, 2), 0),
+        ((4, 1009, 5), 1),
+        ((17, 1000), 1),
+        ((1000, 17), 0),
+        ((400, 401), None),
+        ((17_000, 1), 0),
+    ],
+)
+def test_long_totals_do_not_drift(backend, shape, axis):
+    # Equal terms round the same way every time: one after another, 1,000 of these are off by 1e-5.
+    for x in (
+        np.full(shape, 1.1, "float32"),
+        np.random.default_rng(0).uniform(0, 1, shape).astype("float32"),
+    ):
+        for given, keepdims in zip(layouts(x, backend), (False, True), strict=False):
+            for name in ("sum", "mean"):
+                found = vn.to_numpy(getattr(vn, name)(given, axis=axis, keepdims=keepdims))
+                wanted = getattr(x, name)(axis, "float64", keepdims=keepdims).astype("float32")
+                np.testing.assert_allclose(found, wanted, rtol=4e-6, strict=True)
+
+
+@pytest.mark.parametrize("name", ["add", "subtract", "multiply", "divide"])
+def test_arithmetic_with_a_scalar_on_paddle_is_exact(name):
+    x = np.concatenate(
+        [VALUES[:7], [0, 1e-42, 3e38], np.random.default_rng(0).normal(size=3000)], dtype="float32"
+    )
+    for given in layouts(x, "paddle"):
+        for number in (0.0, -0.0, 1.0, 3.0, -0.25, 2.0**127, 2.0**-140, np.inf, np.nan):
+            for order in (1, -1):
+                with np.errstate(all="ignore"):
+                    wanted = getattr(np, name)(*(x, np.float32(number))[::order])
+                found = vn.to_numpy(getattr(vn, name)(*(given, number)[::order]))
+                np.testing.assert_array_equal(found, wanted, strict=True)
+                assert (np.signbit(found) == np.signbit(wanted))[wanted == 0].all()
+
+
+def test_scalars_on_paddle_pass_gradients():
+    x, two = vn.to_backend((np.full(4096, 4, "float32"), np.array(2, "float32")), "paddle", copy=True)
+    x.stop_gradient = two.stop_gradient = False
+    vn.sum(vn.divide(vn.subtract(1.0, vn.multiply(x, two)), 5.0) + vn.clip(x, max=3.0)).backward()
+    np.testing.assert_allclose(vn.to_numpy(x.grad), -0.4)
+    assert two.grad.item() == pytest.approx(-0.8 * 4096, rel=1e-4)
+
+
+@pytest.mark.parametrize("backend", ["jax", "paddle", "tensorflow"])
+@pytest.mark.parametrize("axis", [None, 0, 1])
+def test_extremes_find_nan_anywhere_and_nothing_else(backend, axis):
+    generator = np.random.default_rng(0)
+    plain = generator.normal(size=(301, 257)).astype("float32")
+    for special in ([np.nan], [np.nan, -np.nan, np.inf], [np.inf, -np.inf], [3e38, -3e38], []):
+        for first in (0, plain.size - 1, *generator.integers(plain.size, size=2)):
+            x = plain.copy()
+            x.flat[[first - 40 * place for place in range(len(special))]] = special
+            given = vn.to_backend(x, backend)
+            for name in ("max", "min", "argmax", "argmin"):
+                found = getattr(vn, name)(given, axis=axis)
+                np.testing.assert_array_equal(vn.to_numpy(found), getattr(x, name)(axis))
+
+
+def test_numpy_sorts_zeros_stably():
+    x = np.resize(np.array([0.0, 1, -0.0, -0.0, np.nan, 0.0, -1], "float32"), 700)[::-1]
+    assert vn.sort(x).tobytes() == np.sort(x, kind="stable").tobytes()
+
+
+def test_exp_on_paddle_finds_a_low_value_beside_nan():
+    for place in range(0, 96, 5):
+        x = np.full(4096, np.nan, "float32")
+        x[0], x[place + 1] = 0, -np.inf
+        for part in (x, x[:100], x[::-1].copy()):
+            np.testing.assert_array_equal(vn.to_numpy(vn.exp(vn.to_backend(part, "paddle"))), np.exp(part))

@@ -6,7 +6,7 @@ import pytest
 
 from tests.ops.runner import cases, check_eager, one_for_each_sample, op_names, run_all, storable
 from tests.support.backends import activated
-from vinea._core.dtypes import INTEGRAL
+from vinea._core.dtypes import INTEGRAL, float32
 from vinea._core.op import OPS
 from vinea._core.registry import get_backend
 
@@ -18,8 +18,8 @@ def share(op, setting, sweeping):
     each step. A body is only other ops, which have their own turn, so it gets less on the slow backends.
     """
     backend = "jax" if setting == "x32" else setting
-    kernels = get_backend(backend).kernels
-    has_both = not op.is_primitive and bool(kernels.of(op))
+    kernels, bypasses = get_backend(backend).kernels, get_backend(backend).bypasses
+    has_both = not op.is_primitive and bool(kernels.of(op) or bypasses.of(op, float32))
     if sweeping or backend in ("numpy", "torch"):
         return cases(op, every=True), cases(op, every=sweeping) if has_both else []
     bodies = [case for case in one_for_each_sample(op) if storable(case, backend)]

@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from vinea._core import dtypes
+from vinea._core.bypass import BypassTable
 from vinea._core.dtypes import DType, DTypes
 from vinea._core.kernel import KernelTable
 from vinea._core.region import Region
@@ -192,6 +193,8 @@ class Framework(Backend):
     prefers_merged_products = False
     #: What an optimised program calls instead of kernels, where `allows_shortcuts` agrees.
     shortcuts: ShortcutTable | None = None
+    #: What an eager call tries before its kernel or body.
+    bypasses: BypassTable | None = None
     #: Makes an optimised program's output row-major, where callers' code depends on the layout.
     row_major: Callable[[Any], Any] | None = None
     #: Whether `wrap_program` copies the weights, which may then share the program's memory until it does.

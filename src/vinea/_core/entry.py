@@ -20,14 +20,15 @@ def make(_op, _routes):
         if _compiling() or _traces or out is not None:
             return _call(_op, ({arguments}), out){recall}
         _wrapped = False{unwrapping}
-        _key = ({key})
-        _route = None
         try:
-            _route = _routes.get(_key)
-            if _route is None:
-                _route = _routes[_key] = _resolve(_op, ({bare}))
+            if not ({is_recent}):
+                _route = None
+                _key = ({key})
+                _route = _routes.get(_key)
+                if _route is None:
+                    _route = _routes[_key] = _resolve(_op, ({bare})){remember}
             if _route is not _call:
-                if not _wrapped:{remember}
+                if not _wrapped:
                     return _route({bare})
                 _result = _route({bare})
                 return _map_results(_wrap, _result) if _isinstance(_result, _tuple) else _wrap(_result)
@@ -40,15 +41,15 @@ def make(_op, _routes):
 # Comparing with the last key by identity halves the cost of a look-up, and Paddle's dtypes are slow to hash.
 _RECALL = """
         {parts}_route = _op.recent
-        if {is_same}:
+        if {is_recent}:
             try:
                 return _route({arguments})
             except Exception as _error:
                 _fail(_error, _op, _route, ({arguments}))
                 raise"""
 _REMEMBER = """
-                    if {has_arrays}:
-                        _op.recent = (*_key, _route)"""
+                if _route is not _call:
+                    _op.recent = (*_key, _route)"""
 _UNWRAP = """
         {bare} = {name}
         {bare}_type = _type({name})
@@ -112,36 +113,30 @@ def _source(op: Op, signature: inspect.Signature, names: list[str]) -> str:
             key.append(f"{local}_type, _getattr({local}, 'dtype', None)")
     if op.dtype_position is not None:
         key.append(names[op.dtype_position])
-    recall, remember = _recalling(op, names)
+    recalls = bool(op.operands) and not op.has_sequence
+    parts = _listed([f"_part{place}" for place in range(len(op.recent) - 1)])
+    recall = _RECALL.format(parts=parts, is_recent=_is_recent(op, names), arguments=_listed(names))
     return _TEMPLATE.format(
         signature=signature,
         arguments=_listed(names),
-        recall=recall,
+        recall=recall if recalls else "",
+        is_recent=_is_recent(op, passed) if recalls else False,
         unwrapping=unwrapping,
         key=_listed(key),
         bare=_listed(passed),
-        remember=remember,
+        remember=_REMEMBER if recalls else "",
     )
 
 
-def _recalling(op: Op, names: list[str]) -> tuple[str, str]:
-    """Return the code that tries the route of the last call on bare arrays, and the code that keeps it."""
-    if not op.operands or any([item.operand and item.operand.sequence for item in op.operands]):
-        return "", ""
-    parts, has_arrays = [], []
-    for item in op.operands:
-        name = names[item.position]
-        parts += [f"_type({name})", f"_getattr({name}, 'dtype', None)" if item.optional else f"{name}.dtype"]
-        if not item.optional:
-            has_arrays.append(f"_key[{len(parts) - 1}] is not None")
+def _is_recent(op: Op, names: list[str]) -> str:
+    """Return the test that these arguments have the key in `op.recent`. A scalar has no dtype to ask for."""
+    tests = []
+    for place, item in enumerate(op.operands):
+        name, kind, dtype = names[item.position], f"_part{2 * place}", f"_part{2 * place + 1}"
+        tests.append(f"_type({name}) is {kind} and ({dtype} is None or {name}.dtype is {dtype})")
     if op.dtype_position is not None:
-        parts.append(names[op.dtype_position])
-    recall = _RECALL.format(
-        parts=_listed([f"_part{place}" for place in range(len(parts))]),
-        is_same=" and ".join([f"{part} is _part{place}" for place, part in enumerate(parts)]),
-        arguments=_listed(names),
-    )
-    return recall, _REMEMBER.format(has_arrays=" and ".join(has_arrays) or "True")
+        tests.append(f"{names[op.dtype_position]} is _part{2 * len(op.operands)}")
+    return " and ".join(tests)
 
 
 def _listed(items: list[str]) -> str:

@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 from vinea._core import dtypes as groups
 from vinea._core.dtypes import DType, DTypes
 from vinea._core.limits import kind_of, version_matches
-from vinea._core.op import Op, op_of
+from vinea._core.op import OPS, Op, op_of
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -67,6 +67,8 @@ class KernelTable:
         self._kernels: dict[str, list[Kernel]] = {}
         #: Counts the changes, for those who remember what follows from the table.
         self.revision = 0
+        #: The ops of Vinea's own that have a user's kernel.
+        self.overridden: frozenset[str] = frozenset()
 
     def register(
         self,
@@ -113,7 +115,11 @@ class KernelTable:
         self._declared[op.key] = kernels
         self._kernels[op.key] = self._current(kernels)
         self.revision += 1
-        for form in (op, *op.forms.values()):
+        before = self.overridden
+        is_overridden = op.key in OPS and any([kernel.origin is not None for kernel in kernels])
+        self.overridden = before | {op.key} if is_overridden else before - {op.key}
+        # Any op's bypass may pass by that kernel.
+        for form in (op, *op.forms.values(), *(OPS.values() if self.overridden != before else ())):
             form.forget_routes()
 
     def at(self, version: str, devices: Iterable[str]) -> "KernelTable":

@@ -62,6 +62,7 @@ class Op:
             for position, declared in enumerate(self.signature.parameters.values())
         )
         self.operands = tuple(parameter for parameter in self.parameters if parameter.operand)
+        self.has_sequence = any(item.operand and item.operand.sequence for item in self.operands)
         self.attributes = tuple(parameter for parameter in self.parameters if not parameter.operand)
         self.normalized = tuple(parameter for parameter in self.parameters if parameter.normalizer)
         self.keywords = tuple(parameter.name for parameter in self.parameters if parameter.keyword_only)
@@ -74,7 +75,7 @@ class Op:
 
     def forget_routes(self) -> None:
         self.routes.clear()
-        #: The parts of the key that was last used for bare arrays, and then its route.
+        #: The parts of the key that was last used, and then its route.
         self.recent: tuple[Any, ...] = (None,) * (
             2 * len(self.operands) + (self.dtype_position is not None) + 1
         )

@@ -29,10 +29,15 @@ class Operand:
 
 @dataclass(frozen=True)
 class Normalizer:
-    """Marks an attribute. `function` takes its value and the rank of the op's first operand."""
+    """Marks an attribute. `function` takes its value and the rank of the op's first operand.
+
+    `usual` spares a cached route the call. It has pairs of a test and the result where that holds, as
+    source in which `{0}` is the value and `ndim` the rank.
+    """
 
     function: Callable[[Any, int], Any]
     uses_rank: bool = True
+    usual: tuple[tuple[str, str], ...] = ()
 
 
 class AxisError(ShapeError, IndexError):
@@ -132,6 +137,11 @@ COMPUTE_DTYPE = Normalizer(lambda value, _ndim: as_dtype(value))
 #: Marks where an op with no operands creates its result. Dispatch replaces None with the scope's device.
 DEVICE = Normalizer(lambda value, _ndim: as_device(value))
 
+_IS_AXIS = "type({0}) is int and -ndim <= {0} < ndim"
+_EVERY_AXIS = ("{0} is None and ndim < 5", "((), (0,), (0, 1), (0, 1, 2), (0, 1, 2, 3))[ndim]")
+_AXIS = Normalizer(as_axis, usual=((_IS_AXIS, "{0} % ndim"),))
+_AXES = Normalizer(as_axes, usual=(_EVERY_AXIS, (_IS_AXIS, "({0} % ndim,)")))
+
 #: An array of any framework, a `vn.Array`, or a Python scalar. Five frameworks share no static type.
 ArrayT: TypeAlias = Annotated[Any, Operand()]
 Arrays: TypeAlias = Annotated[Sequence[Any], Operand(sequence=True)]
@@ -140,11 +150,13 @@ Mask: TypeAlias = Annotated[Any, Operand(dtypes.BOOL)]
 AnyArray: TypeAlias = Annotated[Any, Operand(dtypes.ALL)]
 AnyArrays: TypeAlias = Annotated[Sequence[Any], Operand(dtypes.ALL, sequence=True)]
 
-Axis: TypeAlias = Annotated[int, Normalizer(as_axis)]
-Axes: TypeAlias = Annotated[int | Sequence[int] | None, Normalizer(as_axes)]
-Scalar: TypeAlias = Annotated[Any, Normalizer(lambda value, _ndim: as_plain(value))]
-Length: TypeAlias = Annotated[Size, Normalizer(lambda value, _ndim: as_size(value))]
+Axis: TypeAlias = Annotated[int, _AXIS]
+Axes: TypeAlias = Annotated[int | Sequence[int] | None, _AXES]
+Scalar: TypeAlias = Annotated[Any, Normalizer(lambda value, _ndim: as_plain(value), uses_rank=False)]
+Length: TypeAlias = Annotated[Size, Normalizer(lambda value, _ndim: as_size(value), uses_rank=False)]
 Shape: TypeAlias = Annotated[Size | Sequence[Size], Normalizer(as_shape, uses_rank=False)]
-DTypeLike: TypeAlias = Annotated[DType | str | Any, Normalizer(lambda value, _ndim: as_dtype(value))]
+DTypeLike: TypeAlias = Annotated[
+    DType | str | Any, Normalizer(lambda value, _ndim: as_dtype(value), uses_rank=False)
+]
 ComputeDType: TypeAlias = Annotated[DType | str | Any, COMPUTE_DTYPE]
 Device: TypeAlias = Annotated[str, DEVICE]

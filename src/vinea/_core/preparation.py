@@ -41,16 +41,20 @@ def prepared(op: Op, args: Sequence[Any], dtype: DType, backend: Backend, run: R
 
 def specialized(op: Op, args: Sequence[Any], dtype: DType, backend: Backend, run: Route) -> Route:
     """Return what `prepared` does, without its loops. Where `run` only explains a kernel, that is called."""
-    has_sequence = any([parameter.operand and parameter.operand.sequence for parameter in op.operands])
-    if has_sequence or op.device_position is not None or not isinstance(backend, Framework):
+    if op.device_position is not None or not isinstance(backend, Framework):
         return prepared(op, args, dtype, backend, run)
     conversions = _conversions(op, args, dtype, backend)
     function: Route = getattr(run, "unexplained", run)
     if not conversions and not op.normalized:
         return function
-    like = next(item.position for item in op.operands if backend_of(args[item.position]) is backend)
     helpers: dict[str, Any] = {"function": function, "dtype": dtype}
-    lines = [f"like = a{like}"] if conversions else []
+    if not op.has_sequence:
+        like = next(item.position for item in op.operands if backend_of(args[item.position]) is backend)
+        lines = [f"like = a{like}"] if conversions else []
+    elif len(op.operands) == 1 and all([_is_ready(x, dtype, backend) for x in op.operand_values(args)]):
+        lines, conversions = ["a{0} = tuple(a{0})".format(op.operands[0].position)], []
+    else:
+        return prepared(op, args, dtype, backend, run)
     for parameter, target in conversions:
         name = f"a{parameter.position}"
         helpers[f"convert_{name}"] = _quick_converter(op, args[parameter.position], target, backend)
@@ -63,8 +67,9 @@ def specialized(op: Op, args: Sequence[Any], dtype: DType, backend: Backend, run
             lines.append(f"{name} = dtype")
         elif parameter.normalizer is not None:
             helpers[f"normalize_{name}"] = parameter.normalizer.function
+            usual = [f"{result} if {test} else " for test, result in parameter.normalizer.usual]
             condition = f"if {name} is not None: " if parameter.optional else ""
-            lines.append(f"{condition}{name} = normalize_{name}({name}, ndim)")
+            lines.append(f"{condition}{name} = {''.join(usual).format(name)}normalize_{name}({name}, ndim)")
     names = ", ".join([f"a{parameter.position}" for parameter in op.parameters])
     if function is run:
         lines.append(f"return function({names})")
@@ -82,8 +87,14 @@ def _rank(op: Op, args: Sequence[Any], backend: Backend) -> str:
     first = args[position]
     if first is None or not any([item.normalizer and item.normalizer.uses_rank for item in op.normalized]):
         return "0"
+    if op.has_sequence:
+        return f"len(a{position}[0].shape)"
     has_ndim = backend_of(first) is backend and backend.is_concrete(first) and hasattr(first, "ndim")
     return f"a{position}.ndim" if has_ndim else f"len(a{position}.shape)"
+
+
+def _is_ready(value: Any, dtype: DType, backend: Backend) -> bool:
+    return backend_of(value) is backend and backend.dtype_of(value) is dtype
 
 
 def is_foreign(value: Any, backend: Backend) -> bool:

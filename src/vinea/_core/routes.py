@@ -68,7 +68,22 @@ def route(op: Op, dtype: DType, backend: Backend) -> Route:
     router = None if compiling() else _ROUTER.get()
     if router is not None:
         return router(op, dtype, backend)
-    return route_through(op, dtype, candidates(op, dtype, backend), backend)
+    run = route_through(op, dtype, candidates(op, dtype, backend), backend)
+    if compiling() or backend.bypasses is None or backend.kernels.overridden:
+        return run
+    bypass = backend.bypasses.of(op, dtype)
+    return run if bypass is None else _bypassing(bypass, run)
+
+
+def _bypassing(bypass: Route, usual: Route) -> Route:
+    def run(*args: Any) -> Any:
+        try:
+            result = None if _BODIES_FORCED.get() else bypass(*args)
+        except Exception:  # The usual route says what is wrong.
+            result = None
+        return usual(*args) if result is None else result
+
+    return run
 
 
 def route_through(op: Op, dtype: DType, kernels: Sequence[Kernel], backend: Framework) -> Route:
@@ -294,6 +309,7 @@ def _choosing(op: Op, dtype: DType, kernels: Sequence[Kernel], backend: Framewor
     """Check the arguments and choose a kernel, once for each set of shapes and attributes."""
     chosen: dict[Any, Kernel | None] = {}
     positions = [parameter.position for parameter in op.operands]
+    signature_of = backend.signature_of
 
     def decide(args: Sequence[Any]) -> Kernel | None:
         try:
@@ -310,20 +326,19 @@ def _choosing(op: Op, dtype: DType, kernels: Sequence[Kernel], backend: Framewor
         return choose(op, kernels, specs, values=True)
 
     def remembered(args: Sequence[Any]) -> Kernel | None:
-        parts = list(args)
-        for position in positions:
-            x = parts[position]
-            if type(x) is tuple:
-                parts[position] = tuple([(backend.shape_of(item), backend.dtype_of(item)) for item in x])
-            elif x is not None:
-                parts[position] = backend.shape_of(x), backend.dtype_of(x)
-        key = tuple(parts)
+        # With the types, since an attribute of 1.0 or True is equal to one of 1.
+        parts = [*args, *map(type, args)]
         try:
+            for position in positions:
+                x = args[position]
+                if x is not None:
+                    parts[position] = tuple(map(signature_of, x)) if type(x) is tuple else signature_of(x)
+            key = tuple(parts)
             return chosen[key]
-        except TypeError:  # A list among the attributes, or another framework's symbolic size.
-            return decide(args)
         except KeyError:
             pass
+        except (TypeError, ValueError, RuntimeError):  # A list among the attributes, or no plain shape.
+            return decide(args)
         if len(chosen) >= _REMEMBERED_SIGNATURES:
             chosen.clear()
         kernel = chosen[key] = decide(args)

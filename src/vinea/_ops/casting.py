@@ -10,6 +10,7 @@ from vinea._core.dtypes import ALL, COMPLEX, NUMERIC, ORDERED, REAL_FLOATING, as
 from vinea._core.entry import unconverted
 from vinea._core.mapping import map_call
 from vinea._core.parameters import ArrayT, DTypeLike, as_device
+from vinea._core.registry import backend_of
 from vinea._core.samples import Given, Random, Sample, Tested
 from vinea._core.spec import Spec
 from vinea._core.tracking import leaves_the_tape
@@ -70,7 +71,7 @@ def astype(
     if device is not None:
         x = to_device(x, device)
     bare = unwrap(x)
-    backend = common_backend([bare])
+    backend = backend_of(bare)
     if backend is None or backend.dtype_of(bare) is not backend.narrow(as_dtype(dtype)):
         return convert(x, dtype, out=out)  # type: ignore[call-arg]
     return _copy(x, out=out) if copy or out is not None else x  # type: ignore[call-arg]

@@ -23,7 +23,11 @@ def _listed(op: Method) -> str:
 
 
 def is_operand(value: Any) -> bool:
-    return isinstance(value, Wrapper) or scalar_dtype(value) is not None or backend_of(value) is not None
+    return (
+        isinstance(value, (Wrapper, float, int))
+        or scalar_dtype(value) is not None
+        or backend_of(value) is not None
+    )
 
 
 def _forward(op: Method) -> Method:

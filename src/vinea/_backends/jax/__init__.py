@@ -2,6 +2,7 @@
 
 from vinea._backends.jax import (  # noqa: F401
     arithmetic,
+    bypasses,
     complex_functions,
     control,
     elementwise,

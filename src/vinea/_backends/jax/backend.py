@@ -11,11 +11,13 @@ import numpy as np
 from jax.core import Tracer
 
 from vinea._backends import pytrees
+from vinea._backends.bypasses import register_bypasses
 from vinea._backends.common import register_checks
 from vinea._backends.functional import FunctionalModel
 from vinea._backends.jax import precision, transfer
 from vinea._backends.jax.compiling import compile_program, fused
 from vinea._core.backend import CopyError, Framework, NumpyArray, Runnable, unreadable
+from vinea._core.bypass import BypassTable
 from vinea._core.dtypes import FROM_NUMPY, REAL, TO_NUMPY, DType, as_dtype
 from vinea._core.kernel import KernelTable
 from vinea.errors import DTypeError
@@ -40,6 +42,7 @@ class JaxBackend(Framework):
     name = "jax"
     version = jax.__version__
     kernels = KernelTable(version)
+    bypasses: BypassTable = BypassTable()
     has_gradients = True
     has_immutable_arrays = True
     always_has_float64 = False
@@ -178,5 +181,7 @@ class JaxBackend(Framework):
 BACKEND = JaxBackend()
 kernel = BACKEND.kernels.register
 kernels = BACKEND.kernels.register_each
+bypass = BACKEND.bypasses.register
+register_bypasses(BACKEND)
 register_checks(BACKEND)
 pytrees.register("jax")

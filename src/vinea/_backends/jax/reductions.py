@@ -41,7 +41,11 @@ def mean(x: jax.Array, axis: tuple[int, ...], keepdims: bool) -> jax.Array:
 def _extreme(reduce: Callable[..., Any], x: jax.Array, axis: tuple[int, ...], keepdims: bool) -> jax.Array:
     """XLA hands large reductions to a library that drops NaN, so NaN is looked for separately."""
     found = reduce(x, axis, keepdims=keepdims)
-    return jnp.where(jnp.isnan(x).any(axis, keepdims=keepdims), jnp.nan, found) if is_float(x) else found
+    if not is_float(x):
+        return found
+    # Squares cannot cancel as infinities would, and that library adds them quicker than XLA searches a mask.
+    squares = jnp.square(widened(lax.stop_gradient(x)))
+    return jnp.where(jnp.isnan(squares.sum(axis, keepdims=keepdims)), jnp.nan, found)
 
 
 @kernel(reductions.max, validates=True)
@@ -71,12 +75,19 @@ def all(x: jax.Array, axis: tuple[int, ...], keepdims: bool) -> jax.Array:
 @kernel(reductions.arg_extreme, validates=True)
 @fused("axis", "largest")
 def arg_extreme(x: jax.Array, axis: int, largest: bool) -> jax.Array:
-    found = (lax.argmax if largest else lax.argmin)(x, axis, index_dtype())
-    if not is_float(x):
-        return found
-    # Which of several NaNs JAX finds depends on the order in which XLA reduces.
-    missing = jnp.isnan(x)
-    return jnp.where(missing.any(axis), lax.argmax(missing, axis, found.dtype), found)
+    if is_float(x):
+        # Which of several NaNs JAX finds depends on the order in which XLA reduces.
+        return lax.argmax(_ordered_integers(x if largest else -x), axis, index_dtype())
+    return (lax.argmax if largest else lax.argmin)(x, axis, index_dtype())
+
+
+def _ordered_integers(x: jax.Array) -> jax.Array:
+    """Return integers in the order of the floats. Both zeros are equal, and every NaN is largest."""
+    x = widened(lax.stop_gradient(x))
+    bits = lax.bitcast_convert_type(x, f"int{8 * x.dtype.itemsize}")
+    limits = jnp.iinfo(bits.dtype)
+    # The bits of a negative number are the lowest integer plus those of its magnitude.
+    return jnp.where(jnp.isnan(x), limits.max, jnp.where(bits < 0, limits.min - bits, bits))
 
 
 @kernel(reductions.accumulate)

@@ -1,6 +1,7 @@
 """The NumPy backend. Importing a module of kernels registers them."""
 
 from vinea._backends.numpy import (  # noqa: F401
+    bypasses,
     elementwise,
     extras,
     fft,

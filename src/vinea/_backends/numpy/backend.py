@@ -1,14 +1,17 @@
 """NumPy's arrays, and the table that its kernels register with."""
 
+from collections.abc import Hashable
 from contextlib import AbstractContextManager
 from typing import Any
 
 import numpy as np
 
+from vinea._backends.bypasses import register_bypasses
 from vinea._backends.common import register_checks
 from vinea._backends.control import register_control
 from vinea._backends.functional import FunctionalModel
 from vinea._core.backend import Framework, NumpyArray, Runnable
+from vinea._core.bypass import BypassTable
 from vinea._core.dtypes import FROM_NUMPY, TO_NUMPY, DType, as_dtype
 from vinea._core.kernel import KernelTable
 from vinea._core.shortcut import ShortcutTable
@@ -19,6 +22,7 @@ class NumpyBackend(Framework):
     name = "numpy"
     version = np.__version__
     kernels = KernelTable(version)
+    bypasses: BypassTable = BypassTable()
     shortcuts: ShortcutTable = ShortcutTable()
     priority = 0
     device_kinds = ("cpu",)
@@ -69,6 +73,9 @@ class NumpyBackend(Framework):
     def shares_scalars(self, like: Any) -> bool:
         return True
 
+    def signature_of(self, x: Any) -> Hashable:
+        return x.shape, x.dtype
+
     def to_device(self, x: Any, device: str) -> Any:
         return x
 
@@ -83,5 +90,7 @@ BACKEND = NumpyBackend()
 kernel = BACKEND.kernels.register
 kernels = BACKEND.kernels.register_each
 shortcut = BACKEND.shortcuts.register
+bypass = BACKEND.bypasses.register
+register_bypasses(BACKEND)
 register_checks(BACKEND)
 register_control(BACKEND)

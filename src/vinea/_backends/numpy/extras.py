@@ -17,8 +17,13 @@ _NARROW = frozenset({dtype for dtype in ORDERED if dtype.bits <= 32}) - {uint32}
 @kernel(sorting.sort, via=VIA_FLOAT32)
 def sort(x: NumpyArray, axis: int, descending: Any, stable: Any) -> NumpyArray:
     # The unstable sort is ten times quicker, and only 0.0 and -0.0 could show the difference.
-    kind: Any = "stable" if x.dtype.kind == "f" and np.signbit(x[x == 0]).any() else None
+    kind: Any = "stable" if x.dtype.kind == "f" and _has_negative_zero(x) else None
     return np.flip(np.sort(np.flip(x, axis), axis, kind), axis) if descending else np.sort(x, axis, kind)
+
+
+def _has_negative_zero(x: NumpyArray) -> bool:
+    """Its bits are those of the lowest integer."""
+    return int(x.view(f"i{x.itemsize}").min(initial=0)) == -(1 << (8 * x.itemsize - 1))
 
 
 @kernel(

@@ -6,21 +6,23 @@ import numpy as np
 
 from vinea._backends.numpy.backend import kernel
 from vinea._backends.numpy.movement import COMBINERS
+from vinea._backends.summing import LONG_SUM, run_length
 from vinea._core.backend import NumpyArray
 from vinea._core.dtypes import DType
 from vinea._core.kernel import VIA_FLOAT32
 from vinea._ops import products, reductions, searching, sorting
 
-# NumPy adds pairwise only along a contiguous axis. Along another, a float32 total of more terms than
-# this drifts further than the other backends' do.
-_LONG_SUM = 256
-_RUN = 16
 _WIDER = {np.dtype(np.float32): np.float64, np.dtype(np.complex64): np.complex128}
 
 
 @kernel(reductions.sum, via=VIA_FLOAT32, validates=True)
 def sum(x: NumpyArray, axis: tuple[int, ...], dtype: DType, keepdims: Any) -> NumpyArray:
-    if x.size > _LONG_SUM and x.dtype in _WIDER and not _adds_pairwise(x, axis):
+    return total(x, axis, keepdims)
+
+
+def total(x: NumpyArray, axis: tuple[int, ...], keepdims: Any) -> NumpyArray:
+    # NumPy adds pairwise only along a contiguous axis.
+    if x.size > LONG_SUM and x.dtype in _WIDER and not _adds_pairwise(x, axis):
         if len(axis) == 1 and x.flags.c_contiguous:
             x = _partial_sums(x, axis[0])
         return np.asarray(np.add.reduce(x, axis, _WIDER[x.dtype], keepdims=keepdims), x.dtype)
@@ -29,10 +31,13 @@ def sum(x: NumpyArray, axis: tuple[int, ...], dtype: DType, keepdims: Any) -> Nu
 
 def _partial_sums(x: NumpyArray, axis: int) -> NumpyArray:
     """Add short runs in the array's own dtype, since converting every term takes three times as long."""
-    count = x.shape[axis] // _RUN
-    runs, rest = np.split(x, [count * _RUN], axis)
-    sums = np.add.reduce(runs.reshape(*x.shape[:axis], _RUN, count, *x.shape[axis + 1 :]), axis)
-    return np.concatenate([sums, rest], axis)
+    length, before = run_length(x.shape[axis]), (slice(None),) * axis
+    count, rest = divmod(x.shape[axis], length)
+    runs = x[(*before, slice(rest, None))].reshape(*x.shape[:axis], length, count, *x.shape[axis + 1 :])
+    sums: NumpyArray = np.add.reduce(runs, axis)
+    if rest:
+        sums[(*before, 0)] += np.add.reduce(x[(*before, slice(rest))], axis)
+    return sums
 
 
 def _adds_pairwise(x: NumpyArray, axis: tuple[int, ...]) -> bool:
@@ -43,7 +48,7 @@ def _adds_pairwise(x: NumpyArray, axis: tuple[int, ...]) -> bool:
             stride *= x.shape[position]
         else:
             terms *= x.shape[position]
-    return terms <= _LONG_SUM
+    return terms <= LONG_SUM
 
 
 @kernel(reductions.prod, via=VIA_FLOAT32, validates=True)

@@ -5,6 +5,7 @@ from vinea._backends.paddle import process  # noqa: F401
 
 # isort: split
 from vinea._backends.paddle import (  # noqa: F401
+    bypasses,
     complex_functions,
     elementwise,
     extras,

@@ -1,12 +1,13 @@
 """Paddle's arrays, and the table that its kernels register with."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from typing import Any
 
 import numpy as np
 import paddle
 from paddle import _C_ops as native
 
+from vinea._backends.bypasses import register_bypasses
 from vinea._backends.common import register_checks
 from vinea._backends.control import register_control
 from vinea._backends.paddle.layer import ProgramLayer
@@ -23,6 +24,7 @@ from vinea._backends.paddle.tensors import (
 )
 from vinea._core import dtypes as groups
 from vinea._core.backend import CopyError, Framework, NumpyArray, Runnable
+from vinea._core.bypass import BypassTable
 from vinea._core.dtypes import FROM_NUMPY, TO_NUMPY, DType, as_dtype
 from vinea._core.kernel import KernelTable
 from vinea._core.shortcut import ShortcutTable
@@ -37,6 +39,7 @@ class PaddleBackend(Framework):
     name = "paddle"
     version = paddle.__version__
     kernels = KernelTable(version)
+    bypasses: BypassTable = BypassTable()
     has_gradients = True
     dtypes = frozenset(TO_PADDLE)
     most_axes = MOST_AXES
@@ -109,6 +112,9 @@ class PaddleBackend(Framework):
             )
         return super().narrow(dtype)
 
+    def signature_of(self, x: Any) -> Hashable:
+        return tuple(x.shape), self.dtype_of(x), "cpu" if is_readable(x) else self.device_of(x)
+
     def is_tracked(self, x: Any) -> bool:
         return not x.stop_gradient and bool(paddle.is_grad_enabled())
 
@@ -133,5 +139,7 @@ BACKEND = PaddleBackend()
 kernel = BACKEND.kernels.register
 kernels = BACKEND.kernels.register_each
 shortcut = BACKEND.shortcuts.register
+bypass = BACKEND.bypasses.register
+register_bypasses(BACKEND)
 register_checks(BACKEND)
 register_control(BACKEND)

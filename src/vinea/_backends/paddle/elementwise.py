@@ -18,6 +18,7 @@ from vinea._backends.paddle.tensors import (
     by_parts,
     constant,
     is_readable,
+    number_beside,
     select,
 )
 from vinea._core.dtypes import BOOL, COMPLEX, INTEGRAL, REAL_FLOATING, DType
@@ -39,16 +40,45 @@ def _broadcast_is_slow(x1: Tensor, x2: Tensor) -> bool:
     return offset < 0 or small != large[offset : offset + len(small)]
 
 
-def _broadcasting(function: Callable[[Tensor, Tensor], Tensor]) -> Callable[[Tensor, Tensor], Tensor]:
-    """Expand the operands first where that is quicker, as it is tenfold for an attention mask."""
+def _broadcasting(
+    function: Callable[[Tensor, Tensor], Tensor], by_number: Callable[[Tensor, float, bool], Tensor]
+) -> Callable[[Tensor, Tensor], Tensor]:
+    """Expand the operands first where that is quicker, as it is tenfold for an attention mask.
+
+    Beside a large array, `by_number` takes a 0-d operand as a number, and whether that came first.
+    """
 
     def run(x1: Tensor, x2: Tensor) -> Tensor:
-        shape = x2.shape
-        if shape and shape != x1.shape and _broadcast_is_slow(x1, x2):
-            return function(*aligned(x1, x2))
-        return function(x1, x2)
+        if x1.is_same_shape(x2):
+            return function(x1, x2)
+        left = x1.shape
+        if left and x2.shape:
+            return function(*aligned(x1, x2)) if _broadcast_is_slow(x1, x2) else function(x1, x2)
+        x, single = (x1, x2) if left else (x2, x1)
+        number = number_beside(single, x)
+        return function(x1, x2) if number is None else by_number(x, number, not left)
 
     return run
+
+
+def _plus(x: Tensor, number: float, is_first: bool) -> Tensor:
+    return native.scale(x, 1.0, number, True)
+
+
+def _minus(x: Tensor, number: float, is_first: bool) -> Tensor:
+    return native.scale(x, -1.0, number, True) if is_first else native.scale(x, 1.0, -number, True)
+
+
+def _times(x: Tensor, number: float, is_first: bool) -> Tensor:
+    # Only -0.0 can be added without changing the sign of a zero.
+    return native.scale(x, number, -0.0, True)
+
+
+def _over(x: Tensor, number: float, is_first: bool) -> Tensor:
+    # Paddle's own `x / 3.0` multiplies by the reciprocal, which is exact only for a power of two.
+    if not is_first and abs(math.frexp(number)[0]) == 0.5 and 2.0**-126 <= abs(number) <= 2.0**126:
+        return _times(x, 1 / number, False)
+    return native.divide(constant(number, x), x) if is_first else native.divide(x, constant(number, x))
 
 
 def _round_to_even(x: Tensor) -> Tensor:
@@ -70,12 +100,14 @@ def _keeping_nan(function: Callable[[Tensor, Tensor], Tensor]) -> Callable[[Tens
 
 _rint = getattr(native, "rint", _round_to_even)
 maximum, minimum = [_keeping_nan(pick) if IS_3_0 else pick for pick in (native.maximum, native.minimum)]
-multiply = _broadcasting(native.multiply)
+multiply = _broadcasting(native.multiply, _times)
 
-kernel(arithmetic.add, via=VIA_FLOAT32, validates=True)(_broadcasting(native.add))
+kernel(arithmetic.add, via=VIA_FLOAT32, validates=True)(_broadcasting(native.add, _plus))
 kernel(arithmetic.multiply, via=VIA_32_BITS_OR_BOOL, validates=True)(multiply)
-kernel(arithmetic.subtract, via=VIA_32_BITS, validates=True)(_broadcasting(native.subtract))
-kernel(arithmetic.divide, dtypes=REAL_FLOATING, via=VIA_FLOAT32, validates=True)(_broadcasting(native.divide))
+kernel(arithmetic.subtract, via=VIA_32_BITS, validates=True)(_broadcasting(native.subtract, _minus))
+kernel(arithmetic.divide, dtypes=REAL_FLOATING, via=VIA_FLOAT32, validates=True)(
+    _broadcasting(native.divide, _over)
+)
 kernels({arithmetic.abs: native.abs}, via=VIA_32_BITS, validates=True)
 kernels({arithmetic.maximum: maximum, arithmetic.minimum: minimum}, via=VIA_32_BITS)
 kernels(

@@ -11,6 +11,7 @@ from vinea._backends.paddle.elementwise import VIA_32_BITS_OR_BOOL
 from vinea._backends.paddle.gradients import refuse_gradient
 from vinea._backends.paddle.tensors import (
     LARGE,
+    MOST_AXES,
     SAFE_RANK,
     TO_PADDLE,
     Tensor,
@@ -40,7 +41,7 @@ def iota(size: int, dtype: DType, device: str | None) -> Tensor:
 @kernel(shaping.reshaped, validates=True)
 def reshape(x: Tensor, shape: tuple[int, ...]) -> Tensor:
     if 0 not in shape and 0 not in x.shape:
-        return native.reshape(x, sizes_of(shape))
+        return native.reshape(x, shape if len(shape) <= MOST_AXES else sizes_of(shape))
     free = shape.count(-1)
     if 0 not in x.shape or free + (0 in shape) != 1 or min(shape) < -1:
         raise ValueError("the sizes do not fit")

@@ -19,9 +19,10 @@ MOST_TERMS = 2**20
 
 @kernel(products.matmul, dtypes=FLOATING, via=VIA_FLOAT32, validates=True)
 def matmul(x1: Tensor, x2: Tensor) -> Tensor:
-    if x1.ndim > 2 and (0 in x1.shape or 0 in x2.shape):
+    left = x1.shape
+    if len(left) > 2 and (0 in left or 0 in x2.shape):
         # Paddle does not compare the leading axes of empty operands.
-        broadcast_shapes(tuple(x1.shape)[:-2], tuple(x2.shape)[:-2])
+        broadcast_shapes(tuple(left)[:-2], tuple(x2.shape)[:-2])
     if x1.stop_gradient and x2.stop_gradient:
         return native.matmul(x1, x2, False, False)
     return _differentiable_matmul(x1, x2)

@@ -14,20 +14,25 @@ from vinea._backends.paddle.movement import slice_axis
 from vinea._backends.paddle.tensors import (
     SAFE_RANK,
     VIA_32_BITS,
+    VIA_INT32,
     Tensor,
     around,
     constant,
-    may_hold,
+    is_cpu_inference,
+    is_readable,
     resized,
+    rough_magnitude,
     select,
     shaped,
+    whole_sum,
 )
-from vinea._core.dtypes import REAL_FLOATING, DType
+from vinea._backends.summing import LONG_SUM, run_length
+from vinea._core.dtypes import COMPLEX, INTEGRAL, REAL_FLOATING, DType
 from vinea._core.kernel import VIA_FLOAT32
 from vinea._ops import reductions, sorting
 
-# Paddle adds one term after another, so a longer float32 total drifts further than the other backends' do.
-LONG_SUM = 256
+# Fewer elements than this are added sooner in double precision than in runs.
+_MANY = 2**14
 
 
 def _reduce(
@@ -61,18 +66,41 @@ def widened(x: Tensor) -> Tensor:
 
 
 def _total(x: Tensor) -> Tensor:
+    """Add along the middle axis. Paddle adds one term after another, so a long total would drift."""
     if x.shape[1] <= LONG_SUM:
         return native.sum(x, [1], x.dtype, False)
+    if x.dtype == paddle.float32 and _MANY <= math.prod(x.shape) < 2**31 and is_cpu_inference(x):
+        return _total_in_runs(x)
     wide = widened(x)
     return native.cast(native.sum(wide, [1], wide.dtype, False), x.dtype)
 
 
-@kernel(reductions.sum, via=VIA_32_BITS, validates=True)
+def _total_in_runs(x: Tensor) -> Tensor:
+    """Add short runs by a product with ones, which is ten times quicker than Paddle's sum along an axis."""
+    before, terms, after = x.shape
+    length = run_length(terms)
+    count, rest = divmod(terms, length)
+    if rest:
+        x, extra = native.split(x, [terms - rest, rest], 1)
+        return native.add(_total(x), _total(extra))
+    ones = constant(1, x, [length])
+    if after == 1:
+        sums = native.matmul(native.reshape(x, [-1, length]), ones, False, False)
+    else:
+        sums = native.matmul(ones, native.reshape(x, [before, length, -1]), False, False)
+    return _total(native.reshape(sums, [before, count, after]))
+
+
+@kernel(reductions.sum, dtypes=REAL_FLOATING, via=VIA_FLOAT32, validates=True)
 def sum(x: Tensor, axis: tuple[int, ...], dtype: DType, keepdims: Any) -> Tensor:
     sizes = x.shape
-    is_whole = 0 < len(axis) == len(sizes) <= SAFE_RANK and not keepdims
-    if is_whole and builtins.min(sizes) > 0 and math.prod(sizes) <= LONG_SUM:
-        return native.sum(x, [], x.dtype, False)
+    if not keepdims and 0 < len(axis) == len(sizes) <= SAFE_RANK and 0 < math.prod(sizes) <= LONG_SUM:
+        return whole_sum(x)
+    return _reduce(x, axis, keepdims, 0, _total)
+
+
+@kernel(reductions.sum, dtypes=INTEGRAL | COMPLEX, via=VIA_INT32, validates=True)
+def other_sum(x: Tensor, axis: tuple[int, ...], dtype: DType, keepdims: Any) -> Tensor:
     return _reduce(x, axis, keepdims, 0, _total)
 
 
@@ -94,9 +122,11 @@ def prod(x: Tensor, axis: tuple[int, ...], dtype: DType, keepdims: Any) -> Tenso
 
 
 def extreme(x: Tensor, reduce: Callable[..., Tensor]) -> Tensor:
-    found = reduce(x, [1], False)
-    if x.is_floating_point() and may_hold(nans := native.isnan(x)):
-        return select(native.any(nans, [1], False), constant(math.nan, x), found)
+    # Paddle's loop is vectorised only when it reduces every axis.
+    is_whole = x.shape[0] == x.shape[2] == 1 and is_readable(x)
+    found = native.reshape(reduce(x, [], False), [1, 1]) if is_whole else reduce(x, [1], False)
+    if x.is_floating_point() and math.isnan(rough_magnitude(x)):
+        return select(native.any(native.isnan(x), [1], False), constant(math.nan, x), found)
     return found
 
 
@@ -125,7 +155,7 @@ def arg_extreme(x: Tensor, axis: int, largest: bool) -> Tensor:
     if 0 in x.shape:
         return native.full(resized(x, axis), 0, paddle.int64, x.place)
     lines = around(x.detach(), axis)
-    if x.is_floating_point() and may_hold(native.bitwise_not(native.isfinite(lines))):
+    if x.is_floating_point() and not math.isfinite(rough_magnitude(lines)):
         # Paddle skips NaN, and takes an infinity for the last finite value.
         best = native.unsqueeze(extreme(lines, native.max if largest else native.min), [1])
         hits = native.bitwise_or(equal(lines, best), native.isnan(lines))

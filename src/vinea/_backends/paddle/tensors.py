@@ -39,6 +39,11 @@ VIA_32_BITS = {**VIA_INT32, **VIA_FLOAT32}
 #: Paddle 3.0 lacks or gets wrong some operators. Most of the mending is in `version_3_0`.
 IS_3_0 = paddle.__version__.startswith("3.0.")
 
+# From 3.3 the operators have defaults, and take half a microsecond less when given no attributes.
+_HAS_DEFAULTS = tuple(map(int, paddle.__version__.split(".")[:2])) >= (3, 3)
+whole_sum = native.sum if _HAS_DEFAULTS else paddle.sum
+whole_min = native.amin if _HAS_DEFAULTS else paddle.amin
+
 #: Many operators, and more of their gradients, stop at this rank.
 SAFE_RANK = 6
 MOST_AXES = 9
@@ -185,3 +190,27 @@ def is_cpu_inference(x: Tensor, *others: Tensor | None) -> bool:
 def may_hold(mask: Tensor) -> bool:
     """Whether any of `mask` may be true, to skip work for rare values."""
     return not is_readable(mask) or bool(native.any(mask, [], False).item())
+
+
+def number_in(x: Tensor) -> float:
+    """Read a 0-d float32 or float64 tensor, in a third of the time of `item`."""
+    return float(x._getitem_from_offset())
+
+
+def rough_magnitude(x: Tensor) -> float:
+    """Return a number that is NaN if any of the floats is, and not finite unless all are. It takes one quick pass."""
+    if not is_readable(x):
+        return math.nan
+    x = x if x.stop_gradient else x.detach()
+    if not LARGE <= math.prod(x.shape) < 2**31:
+        return number_in(whole_sum(x))
+    flat = native.reshape(x, [-1])
+    return number_in(native.matmul(flat, flat, False, False))
+
+
+def number_beside(operand: Tensor, x: Tensor) -> float | None:
+    """Return a 0-d operand as a Python number, if Paddle's loops for those repay reading it."""
+    if operand.shape or math.prod(x.shape) < LARGE or not is_readable(operand):
+        return None
+    # Paddle passes attributes in single precision.
+    return number_in(operand) if operand.stop_gradient and operand.dtype == paddle.float32 else None

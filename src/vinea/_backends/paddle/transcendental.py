@@ -7,7 +7,17 @@ from paddle import _C_ops as native
 
 from vinea._backends.paddle.backend import kernel, kernels
 from vinea._backends.paddle.elementwise import unit_signs
-from vinea._backends.paddle.tensors import Tensor, aligned, constant, is_readable, may_hold, select
+from vinea._backends.paddle.tensors import (
+    Tensor,
+    aligned,
+    constant,
+    is_cpu_inference,
+    is_readable,
+    may_hold,
+    number_in,
+    select,
+    whole_min,
+)
 from vinea._core.dtypes import COMPLEX, REAL_FLOATING
 from vinea._core.kernel import VIA_FLOAT32
 from vinea._ops import special, transcendental
@@ -53,7 +63,7 @@ def exp(x: Tensor) -> Tensor:
     # Paddle clamps the exponent near the smallest normal result, so that exp(-inf) is not zero.
     lowest = -math.inf
     if is_readable(x) and 0 not in x.shape:
-        lowest = native.min(x if x.stop_gradient else x.detach(), [], False).item()
+        lowest = number_in(whole_min(x if x.stop_gradient else x.detach()))
     if lowest >= -87:
         return native.exp(x)
     least = -87 if x.dtype == paddle.float32 else -708
@@ -69,7 +79,8 @@ def sqrt(x: Tensor) -> Tensor:
     # In float32 Paddle approximates: infinity gives NaN, and -0.0 and denormals give 0.0.
     if x.dtype == paddle.float64:
         return native.sqrt(x)
-    return native.cast(native.sqrt(native.cast(x, paddle.float64)), x.dtype)
+    root = native.sqrt_ if is_cpu_inference(x) else native.sqrt
+    return native.cast(root(native.cast(x, paddle.float64)), x.dtype)
 
 
 @kernel(transcendental.atan2, via=VIA_FLOAT32)

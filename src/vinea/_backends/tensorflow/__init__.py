@@ -2,6 +2,7 @@
 
 from vinea._backends.tensorflow import (  # noqa: F401
     arithmetic,
+    bypasses,
     control,
     elementwise,
     extras,

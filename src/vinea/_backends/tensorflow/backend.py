@@ -9,6 +9,7 @@ import numpy as np
 import tensorflow as tf
 from tensorflow.python.eager import record
 
+from vinea._backends.bypasses import register_bypasses
 from vinea._backends.common import register_checks
 from vinea._backends.tensorflow.compiler import CompiledFunction
 from vinea._backends.tensorflow.helpers import SAFE_RANK
@@ -24,6 +25,7 @@ from vinea._core.backend import (
     unreadable,
     writable_alias,
 )
+from vinea._core.bypass import BypassTable
 from vinea._core.dtypes import TO_NUMPY, DType
 from vinea._core.kernel import KernelTable
 from vinea._core.spec import UnknownSize
@@ -47,6 +49,7 @@ class TensorFlowBackend(Framework):
     name = "tensorflow"
     version = tf.__version__
     kernels = KernelTable(version)
+    bypasses: BypassTable = BypassTable()
     has_gradients = True
     has_immutable_arrays = True
     compiles = True
@@ -230,4 +233,6 @@ def _sharing(array: NumpyArray, dtype: Any, device: str | None) -> Any:
 BACKEND = TensorFlowBackend()
 kernel = BACKEND.kernels.register
 kernels = BACKEND.kernels.register_each
+bypass = BACKEND.bypasses.register
+register_bypasses(BACKEND)
 register_checks(BACKEND)

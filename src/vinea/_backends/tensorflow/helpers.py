@@ -147,13 +147,18 @@ def in_float32(function: Callable[..., Tensor]) -> Callable[..., Tensor]:
     return run
 
 
+def whole_sum(x: Tensor) -> float:
+    """Add up an eager tensor, which is the quickest way to look for NaN and infinities."""
+    return float(tf.raw_ops.Sum(input=x, axis=vector(range(rank(x)))))
+
+
 def widened(x: Tensor) -> Tensor:
     """Return half precision as float32, and any other dtype as it is."""
     return tf.cast(x, tf.float32) if x.dtype in HALF else x
 
 
 def cast(x: Tensor, dtype: Any) -> Tensor:
-    return x if x.dtype == dtype else tf.cast(x, dtype)
+    return x if x.dtype is dtype or x.dtype == dtype else tf.cast(x, dtype)
 
 
 @any_rank

@@ -9,7 +9,16 @@ from typing import Any
 import tensorflow as tf
 
 from vinea._backends.tensorflow.backend import kernel
-from vinea._backends.tensorflow.helpers import SAFE_RANK, Tensor, cast, constant, rank, reshape, sizes
+from vinea._backends.tensorflow.helpers import (
+    SAFE_RANK,
+    Tensor,
+    cast,
+    constant,
+    rank,
+    reshape,
+    sizes,
+    whole_sum,
+)
 from vinea._core.dtypes import DType
 from vinea._core.kernel import VIA_FLOAT32
 from vinea._core.spec import Spec
@@ -29,6 +38,10 @@ def _has_safe_rank(x: Spec, *_others: Any) -> bool:
 @kernel(softmax.softmax, via=VIA_FLOAT32, when=_is_last)
 def exponentials(x: Tensor, axis: int, dtype: DType) -> Tensor:
     # TensorFlow's own leaves numbers beside the NaN in a row that has no answer.
+    if tf.executing_eagerly() and 0 not in x.shape:
+        result = raw.Softmax(logits=x)
+        if "CPU" in result.device and not math.isnan(whole_sum(result)):
+            return result
     powers = raw.Exp(x=x - tf.stop_gradient(raw.Max(input=x, axis=[-1], keep_dims=True)))
     return powers / raw.Sum(input=powers, axis=[-1], keep_dims=True)
 

@@ -6,6 +6,7 @@ from typing import Any
 
 import tensorflow as tf
 
+from vinea._backends.summing import LONG_SUM, run_length
 from vinea._backends.tensorflow.arithmetic import maximum, minimum
 from vinea._backends.tensorflow.backend import kernel
 from vinea._backends.tensorflow.helpers import (
@@ -21,6 +22,7 @@ from vinea._backends.tensorflow.helpers import (
     sizes,
     transposed,
     vector,
+    whole_sum,
     widened,
 )
 from vinea._core.dtypes import REAL_FLOATING, DType
@@ -28,9 +30,6 @@ from vinea._ops import reductions
 
 raw = tf.raw_ops
 
-# TensorFlow adds in a tree only along trailing axes. Along others, a float32 total of more terms than
-# this drifts further than the other backends' do.
-_LONG_SUM = 256
 _WIDER = {tf.float32: tf.float64, tf.complex64: tf.complex128}
 
 
@@ -38,7 +37,9 @@ def reduced(function: Callable[..., Tensor], x: Tensor, axes: tuple[int, ...], k
     if not axes:
         return tf.identity(x)
     if rank(x) <= SAFE_RANK:
-        return function(input=x, axis=vector(axes), keep_dims=bool(keepdims))
+        # Eagerly, TensorFlow keeps the tensor that it makes of an integer.
+        given = axes[0] if len(axes) == 1 and tf.executing_eagerly() else vector(axes)
+        return function(input=x, axis=given, keep_dims=bool(keepdims))
     shape = sizes(x)
     kept = [axis for axis in range(len(shape)) if axis not in axes]
     counts = [math.prod([shape[axis] for axis in group]) for group in (kept, axes)]
@@ -48,23 +49,48 @@ def reduced(function: Callable[..., Tensor], x: Tensor, axes: tuple[int, ...], k
     )
 
 
-def _for_adding(x: Tensor, axes: tuple[int, ...]) -> Tensor:
-    """Return `x` in a dtype in which its sum along `axes` is accurate."""
-    x = widened(x)
-    if x.dtype not in _WIDER or not axes or min(axes) == rank(x) - len(axes):
-        return x
+def _would_drift(x: Tensor, axes: tuple[int, ...]) -> bool:
+    """TensorFlow adds in a tree only along trailing axes."""
+    if not axes or min(axes) == rank(x) - len(axes) or x.dtype not in _WIDER:
+        return False
     terms = [x.shape[axis] for axis in axes]
-    return tf.cast(x, _WIDER[x.dtype]) if None in terms or math.prod(terms) > _LONG_SUM else x
+    return None in terms or math.prod(terms) > LONG_SUM
+
+
+def _long_total(x: Tensor, axis: int, keepdims: bool) -> Tensor:
+    """Add in short runs, since converting every term to double precision takes four times as long."""
+    shape = sizes(x)
+    if shape[axis] <= LONG_SUM:
+        return raw.Sum(input=x, axis=axis, keep_dims=keepdims)
+    length = run_length(shape[axis])
+    count, rest = divmod(shape[axis], length)
+    if rest:
+        parts = tf.split(x, [count * length, rest], axis)
+        return _long_total(parts[0], axis, keepdims) + _long_total(parts[1], axis, keepdims)
+    runs = reshape(x, [*shape[:axis], length, count, *shape[axis + 1 :]])
+    return _long_total(raw.Sum(input=runs, axis=axis), axis, keepdims)
+
+
+def _added(x: Tensor, axes: tuple[int, ...], keepdims: Any, *, averaged: bool) -> Tensor:
+    wide, function = widened(x), raw.Mean if averaged else raw.Sum
+    if not _would_drift(wide, axes):
+        result = reduced(function, wide, axes, keepdims)
+    elif len(axes) == 1 and tf.executing_eagerly() and rank(x) < SAFE_RANK and not wide.dtype.is_complex:
+        result = _long_total(wide, axes[0], bool(keepdims))
+        result = raw.RealDiv(x=result, y=float(x.shape[axes[0]])) if averaged else result
+    else:
+        result = reduced(function, tf.cast(wide, _WIDER[wide.dtype]), axes, keepdims)
+    return cast(result, x.dtype)
 
 
 @kernel(reductions.sum, validates=True)
 def total(x: Tensor, axis: tuple[int, ...], dtype: DType, keepdims: Any) -> Tensor:
-    return cast(reduced(raw.Sum, _for_adding(x, axis), axis, keepdims), x.dtype)
+    return _added(x, axis, keepdims, averaged=False)
 
 
 @kernel(reductions.mean, dtypes=REAL_FLOATING, validates=True)
 def mean(x: Tensor, axis: tuple[int, ...], keepdims: Any) -> Tensor:
-    return cast(reduced(raw.Mean, _for_adding(x, axis), axis, keepdims), x.dtype)
+    return _added(x, axis, keepdims, averaged=True)
 
 
 @kernel(reductions.prod, validates=True)
@@ -96,11 +122,11 @@ def _with_elements(x: Tensor, axes: tuple[int, ...]) -> Tensor:
 
 def _extreme(function: Callable[..., Tensor], x: Tensor, axes: tuple[int, ...], keepdims: Any) -> Tensor:
     x = _with_elements(x, axes)
-    if not x.dtype.is_floating:
-        return reduced(function, x, axes, keepdims)
-    # Whether NaN survives depends on the size, the device and the compiler.
-    has_nan = reduced(raw.Any, raw.IsNan(x=x), axes, keepdims)
-    return select(has_nan, constant(math.nan, x), reduced(function, x, axes, keepdims))
+    found = reduced(function, x, axes, keepdims)
+    # The CPU's own kernel keeps NaN. Under a compiler or on another device, that depends on the size.
+    if not x.dtype.is_floating or (tf.executing_eagerly() and "CPU" in found.device):
+        return found
+    return select(reduced(raw.Any, raw.IsNan(x=x), axes, keepdims), constant(math.nan, x), found)
 
 
 @kernel(reductions.max, validates=True)
@@ -119,7 +145,7 @@ def arg_extreme(x: Tensor, axis: int, largest: bool) -> Tensor:
         found = (tf.argmax if largest else tf.argmin)(block, place)
         if not block.dtype.is_floating:
             return found
-        if tf.executing_eagerly() and math.isfinite(tf.reduce_sum(block)):
+        if tf.executing_eagerly() and math.isfinite(whole_sum(block)):
             return found
         # TensorFlow starts from the furthest finite number, and so cannot tell it from an infinity.
         beats = tf.greater if largest else tf.less

@@ -2,6 +2,7 @@
 
 from vinea._backends.torch import (  # noqa: F401
     adam,
+    bypasses,
     division,
     elementwise,
     extras,

@@ -6,6 +6,7 @@ from typing import Any
 import torch
 
 from vinea._backends import pytrees
+from vinea._backends.bypasses import register_bypasses
 from vinea._backends.common import register_checks
 from vinea._backends.control import register_control
 from vinea._backends.torch import exchange
@@ -22,6 +23,7 @@ from vinea._backends.torch.tensors import (
     torch_device,
 )
 from vinea._core.backend import Framework, NumpyArray, Runnable, unreadable
+from vinea._core.bypass import BypassTable
 from vinea._core.dtypes import ALL, DType, float32, listed
 from vinea._core.kernel import KernelTable
 from vinea._core.shortcut import ShortcutTable
@@ -35,6 +37,7 @@ class TorchBackend(Framework):
     name = "torch"
     version = str(torch.__version__)
     kernels = KernelTable(version)
+    bypasses: BypassTable = BypassTable()
     has_gradients = True
     copies_weights = True
     prefers_merged_products = True
@@ -166,6 +169,8 @@ BACKEND = TorchBackend()
 kernel = BACKEND.kernels.register
 kernels = BACKEND.kernels.register_each
 shortcut = BACKEND.shortcuts.register
+bypass = BACKEND.bypasses.register
+register_bypasses(BACKEND)
 register_checks(BACKEND)
 register_control(BACKEND)
 pytrees.register("torch")

@@ -210,11 +210,13 @@ def clip(x: Tensor, low: Tensor | None, high: Tensor | None) -> Tensor:
     if not bounds:
         return x.clone()
     # The two forms may have different gradients where a bound is met or the bounds cross.
-    if all([_is_number(bound, x) and not bound.isnan() for bound in bounds]) and not is_followed(x):
-        low, high = [None if bound is None else bound.item() for bound in (low, high)]
+    if all([_is_number(bound, x) for bound in bounds]) and not is_followed(x):
+        least, most = [None if bound is None else bound.item() for bound in (low, high)]
+        if least == least and most == most:
+            return torch.clamp(x, least, most)
     return torch.clamp(x, low, high)
 
 
 @kernel(casting.convert)
 def convert(x: Tensor, dtype: DType) -> Tensor:
-    return x.to(TO_TORCH[dtype], copy=True)
+    return x.to(dtype=TO_TORCH[dtype], copy=True)

@@ -19,10 +19,15 @@ from vinea._shapes import all_of
 _VIA_ACCUMULATOR = {**VIA_SIGNED, **VIA_FLOAT32}
 
 
-@kernel(reductions.sum, via=_VIA_ACCUMULATOR, validates=True)
+@kernel(reductions.sum, dtypes=FLOATING, via=VIA_FLOAT32, validates=True)
 def sum(x: Tensor, axis: tuple[int, ...], dtype: DType, keepdims: Any) -> Tensor:
-    if axis and not keepdims and len(axis) == x.ndim and x.dtype.is_floating_point:
+    if not keepdims and axis and len(axis) == x.ndim:
         return torch.sum(x)  # PyTorch takes a microsecond to read the other arguments.
+    return torch.sum(x, axis, bool(keepdims)) if axis else x.clone()
+
+
+@kernel(reductions.sum, dtypes=INTEGRAL, via=VIA_SIGNED, validates=True)
+def integer_sum(x: Tensor, axis: tuple[int, ...], dtype: DType, keepdims: Any) -> Tensor:
     return torch.sum(x, axis, bool(keepdims), dtype=x.dtype) if axis else x.clone()
 
 
@@ -55,6 +60,8 @@ def all(x: Tensor, axis: tuple[int, ...], keepdims: Any) -> Tensor:
 
 @kernel(reductions.mean, dtypes=REAL_FLOATING, via=VIA_FLOAT32, validates=True)
 def mean(x: Tensor, axis: tuple[int, ...], keepdims: Any) -> Tensor:
+    if not keepdims and axis and len(axis) == x.ndim:
+        return torch.mean(x)
     return torch.mean(x, axis, bool(keepdims)) if axis else x.clone()
 
 

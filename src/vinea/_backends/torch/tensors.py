@@ -5,6 +5,7 @@ from typing import Any, TypeAlias
 
 import torch
 from torch._C import _functorch
+from torch.autograd import forward_ad
 
 from vinea._core.dtypes import ALL, DType, int32, int64, uint16, uint32, uint64
 
@@ -35,6 +36,9 @@ def is_readable(x: Tensor) -> bool:
     """Whether `x` has values that Python can read, without a trace keeping them as constants."""
     if torch.compiler.is_dynamo_compiling():
         return False
+    is_ordinary = type(x) is torch.Tensor and not _functorch.is_functorch_wrapped_tensor(x)
+    if is_ordinary and not torch._C._len_torch_dispatch_stack():
+        return not x.is_meta
     while _functorch.is_gradtrackingtensor(x):
         x = _functorch.get_unwrapped(x)
     if x.is_meta or _functorch.is_functorch_wrapped_tensor(x):
@@ -49,7 +53,7 @@ def is_followed(x: Tensor) -> bool:
     """Whether an autodiff, a transform or a compiler of PyTorch's sees what is done with `x`."""
     if not is_readable(x) or innermost(x) is not x or (x.requires_grad and torch.is_grad_enabled()):
         return True
-    return torch.autograd.forward_ad.unpack_dual(x).tangent is not None
+    return forward_ad._current_level >= 0 and forward_ad.unpack_dual(x).tangent is not None
 
 
 def has_observer() -> bool:
@@ -58,7 +62,7 @@ def has_observer() -> bool:
         torch.compiler.is_compiling()
         or torch.jit.is_tracing()
         or _functorch.peek_interpreter_stack() is not None
-        or torch.autograd.forward_ad._current_level >= 0
+        or forward_ad._current_level >= 0
         or torch._C._len_torch_dispatch_stack()
         or torch._C._len_torch_function_stack()
         or torch.is_autocast_enabled("cpu")

@@ -9,10 +9,11 @@ from paddle import _C_ops as native
 
 from vinea._backends.paddle import products as eager
 from vinea._backends.paddle.elementwise import equal
-from vinea._backends.paddle.reductions import LONG_SUM, extreme, widened
+from vinea._backends.paddle.reductions import extreme, widened
 from vinea._backends.paddle.static.stage import kernel
 from vinea._backends.paddle.tensors import VIA_32_BITS, Tensor
 from vinea._backends.staging import Call
+from vinea._backends.summing import LONG_SUM
 from vinea._core.dtypes import BOOL, FLOATING, INTEGRAL
 from vinea._core.kernel import VIA_FLOAT32
 from vinea._core.spec import product
