@@ -44,7 +44,7 @@ def layouts(x, backend):
         ((4, 1009, 5), 1),
         ((17, 1000), 1),
         ((1000, 17), 0),
-        ((400, 401), None),
+        ((1000, 1001), None),
         ((17_000, 1), 0),
     ],
 )
@@ -110,3 +110,12 @@ def test_exp_on_paddle_finds_a_low_value_beside_nan():
         x[0], x[place + 1] = 0, -np.inf
         for part in (x, x[:100], x[::-1].copy()):
             np.testing.assert_array_equal(vn.to_numpy(vn.exp(vn.to_backend(part, "paddle"))), np.exp(part))
+
+
+@pytest.mark.parametrize("shape", [(0,), (0, 3), (2, 0, 2)])
+def test_paddle_needs_no_look_at_the_sizes_of_an_empty_array(shape):
+    x = vn.to_backend(np.ones(shape, "float32"), "paddle")
+    assert (vn.sum(x).item(), tuple(vn.exp(x).shape)) == (0, shape)
+    for wanted in ((), (1,), (2, 3)):
+        with pytest.raises(vn.ShapeError, match="0 elements cannot take"):
+            vn.reshape(x, wanted)

@@ -57,6 +57,8 @@ def test_other_calls_take_the_usual_route(backend):
                 join([x, x], axis=3)
             with pytest.raises(vn.ShapeError):
                 join([x, rows])
+            with pytest.raises(vn.ShapeError):
+                join([x, vn.to_backend(X[:0], backend)], axis=0)
 
 
 def test_an_index_is_checked_where_nothing_is_read(backend):

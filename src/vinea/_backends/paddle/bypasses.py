@@ -8,6 +8,8 @@ from paddle import _C_ops as native
 
 from vinea._backends.paddle.backend import bypass
 from vinea._backends.paddle.gathering import gather
+from vinea._backends.paddle.nn_activations import relu
+from vinea._backends.paddle.reductions import mean
 from vinea._backends.paddle.tensors import (
     SAFE_RANK,
     Tensor,
@@ -18,8 +20,8 @@ from vinea._backends.paddle.tensors import (
     whole_min,
 )
 from vinea._core.dtypes import DType, float32, float64, int32, int64
-from vinea._ops import arithmetic, gathering, slicing, sorting
-from vinea._ops.nn import softmax
+from vinea._ops import arithmetic, gathering, reductions, slicing, sorting
+from vinea._ops.nn import rectifiers, softmax
 
 _SINGLE = frozenset({float32})
 _COMMON = frozenset({float32, float64, int32, int64})
@@ -27,6 +29,11 @@ _COMMON = frozenset({float32, float64, int32, int64})
 _LEAST_WEIGHT = 2e-28
 # Its total drifts on longer rows.
 _LONGEST_ROW = 4096
+
+
+# These kernels have nothing to refuse, so there is no need to look at the shapes first.
+bypass(reductions.mean, dtypes=_SINGLE)(mean)
+bypass(rectifiers.relu, dtypes=_SINGLE)(relu)
 
 
 def _is_ordinary(x: Tensor) -> bool:

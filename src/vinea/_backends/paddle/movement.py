@@ -10,6 +10,7 @@ from vinea._backends.paddle.backend import BACKEND, kernel
 from vinea._backends.paddle.elementwise import VIA_32_BITS_OR_BOOL
 from vinea._backends.paddle.gradients import refuse_gradient
 from vinea._backends.paddle.tensors import (
+    IS_RECENT,
     LARGE,
     MOST_AXES,
     SAFE_RANK,
@@ -40,7 +41,7 @@ def iota(size: int, dtype: DType, device: str | None) -> Tensor:
 
 @kernel(shaping.reshaped, validates=True)
 def reshape(x: Tensor, shape: tuple[int, ...]) -> Tensor:
-    if 0 not in shape and 0 not in x.shape:
+    if 0 not in shape and ((IS_RECENT and -1 not in shape) or 0 not in x.shape):
         return native.reshape(x, shape if len(shape) <= MOST_AXES else sizes_of(shape))
     free = shape.count(-1)
     if 0 not in x.shape or free + (0 in shape) != 1 or min(shape) < -1:

@@ -7,7 +7,7 @@ from paddle import _C_ops as native
 from vinea._backends.paddle.backend import kernel
 from vinea._backends.paddle.integers import left_shift, right_shift
 from vinea._backends.paddle.movement import slice_axis
-from vinea._backends.paddle.tensors import Tensor, constant, shaped, stretched
+from vinea._backends.paddle.tensors import Tensor, constant, plain_matmul, shaped, stretched
 from vinea._core.dtypes import BOOL, FLOATING, INTEGRAL
 from vinea._core.kernel import VIA_FLOAT32
 from vinea._ops import products
@@ -24,7 +24,7 @@ def matmul(x1: Tensor, x2: Tensor) -> Tensor:
         # Paddle does not compare the leading axes of empty operands.
         broadcast_shapes(tuple(left)[:-2], tuple(x2.shape)[:-2])
     if x1.stop_gradient and x2.stop_gradient:
-        return native.matmul(x1, x2, False, False)
+        return plain_matmul(x1, x2)
     return _differentiable_matmul(x1, x2)
 
 

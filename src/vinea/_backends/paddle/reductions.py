@@ -12,6 +12,7 @@ from vinea._backends.paddle.backend import kernel
 from vinea._backends.paddle.elementwise import equal
 from vinea._backends.paddle.movement import slice_axis
 from vinea._backends.paddle.tensors import (
+    IS_RECENT,
     SAFE_RANK,
     VIA_32_BITS,
     VIA_INT32,
@@ -66,10 +67,13 @@ def widened(x: Tensor) -> Tensor:
 
 
 def _total(x: Tensor) -> Tensor:
-    """Add along the middle axis. Paddle adds one term after another, so a long total would drift."""
-    if x.shape[1] <= LONG_SUM:
+    """Add along the middle axis. Paddle adds in a tree only over all axes, so a long total would drift."""
+    before, terms, after = x.shape
+    if before == after == 1 and x.is_floating_point():
+        return native.reshape(whole_sum(x), [1, 1])
+    if terms <= LONG_SUM:
         return native.sum(x, [1], x.dtype, False)
-    if x.dtype == paddle.float32 and _MANY <= math.prod(x.shape) < 2**31 and is_cpu_inference(x):
+    if x.dtype == paddle.float32 and _MANY <= before * terms * after < 2**31 and is_cpu_inference(x):
         return _total_in_runs(x)
     wide = widened(x)
     return native.cast(native.sum(wide, [1], wide.dtype, False), x.dtype)
@@ -94,7 +98,7 @@ def _total_in_runs(x: Tensor) -> Tensor:
 @kernel(reductions.sum, dtypes=REAL_FLOATING, via=VIA_FLOAT32, validates=True)
 def sum(x: Tensor, axis: tuple[int, ...], dtype: DType, keepdims: Any) -> Tensor:
     sizes = x.shape
-    if not keepdims and 0 < len(axis) == len(sizes) <= SAFE_RANK and 0 < math.prod(sizes) <= LONG_SUM:
+    if not keepdims and 0 < len(axis) == len(sizes) <= SAFE_RANK and (IS_RECENT or 0 not in sizes):
         return whole_sum(x)
     return _reduce(x, axis, keepdims, 0, _total)
 
@@ -106,6 +110,10 @@ def other_sum(x: Tensor, axis: tuple[int, ...], dtype: DType, keepdims: Any) -> 
 
 @kernel(reductions.mean, dtypes=REAL_FLOATING, via=VIA_FLOAT32, validates=True)
 def mean(x: Tensor, axis: tuple[int, ...], keepdims: Any) -> Tensor:
+    sizes = x.shape
+    if not keepdims and 0 < len(axis) == len(sizes) <= SAFE_RANK and 0 not in sizes:
+        # Paddle's own mean drifts even over all axes.
+        return native.divide(whole_sum(x), constant(math.prod(sizes), x))
     return _reduce(x, axis, keepdims, math.nan, lambda x: native.divide(_total(x), constant(x.shape[1], x)))
 
 

@@ -39,10 +39,11 @@ VIA_32_BITS = {**VIA_INT32, **VIA_FLOAT32}
 #: Paddle 3.0 lacks or gets wrong some operators. Most of the mending is in `version_3_0`.
 IS_3_0 = paddle.__version__.startswith("3.0.")
 
-# From 3.3 the operators have defaults, and take half a microsecond less when given no attributes.
-_HAS_DEFAULTS = tuple(map(int, paddle.__version__.split(".")[:2])) >= (3, 3)
-whole_sum = native.sum if _HAS_DEFAULTS else paddle.sum
-whole_min = native.amin if _HAS_DEFAULTS else paddle.amin
+#: From 3.3, operators check empty operands for themselves, and have defaults, which save reading attributes.
+IS_RECENT = tuple(map(int, paddle.__version__.split(".")[:2])) >= (3, 3)
+whole_sum = native.sum if IS_RECENT else paddle.sum
+whole_min = native.amin if IS_RECENT else paddle.amin
+plain_matmul = native.matmul if IS_RECENT else paddle.matmul
 
 #: Many operators, and more of their gradients, stop at this rank.
 SAFE_RANK = 6
@@ -178,7 +179,7 @@ def stretched(x: Tensor, shape: Sequence[int]) -> Tensor:
 
 def is_readable(x: Tensor) -> bool:
     """Whether Python can read `x` at once. A GPU would have to be waited for, and a static graph has no values."""
-    return type(x) is not _Static and bool(_HAS_CPU_ONLY or x.place.is_cpu_place())
+    return type(x) is not _Static and (_HAS_CPU_ONLY or bool(x.place.is_cpu_place()))
 
 
 def is_cpu_inference(x: Tensor, *others: Tensor | None) -> bool:
@@ -205,7 +206,7 @@ def rough_magnitude(x: Tensor) -> float:
     if not LARGE <= math.prod(x.shape) < 2**31:
         return number_in(whole_sum(x))
     flat = native.reshape(x, [-1])
-    return number_in(native.matmul(flat, flat, False, False))
+    return number_in(plain_matmul(flat, flat))
 
 
 def number_beside(operand: Tensor, x: Tensor) -> float | None:

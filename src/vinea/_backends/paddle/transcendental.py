@@ -8,6 +8,7 @@ from paddle import _C_ops as native
 from vinea._backends.paddle.backend import kernel, kernels
 from vinea._backends.paddle.elementwise import unit_signs
 from vinea._backends.paddle.tensors import (
+    IS_RECENT,
     Tensor,
     aligned,
     constant,
@@ -62,9 +63,9 @@ kernel(transcendental.sqrt, dtypes=COMPLEX, validates=True)(native.sqrt)
 def exp(x: Tensor) -> Tensor:
     # Paddle clamps the exponent near the smallest normal result, so that exp(-inf) is not zero.
     lowest = -math.inf
-    if is_readable(x) and 0 not in x.shape:
+    if is_readable(x) and (IS_RECENT or 0 not in x.shape):
         lowest = number_in(whole_min(x if x.stop_gradient else x.detach()))
-    if lowest >= -87:
+    if lowest >= -87.0:
         return native.exp(x)
     least = -87 if x.dtype == paddle.float32 else -708
     if lowest >= least or 0 in x.shape:

@@ -47,9 +47,11 @@ def std(x: Tensor, axis: tuple[int, ...], correction: Any, keepdims: Any) -> Ten
 
 @bypass(slicing.concat)
 def concat(arrays: tuple[Tensor, ...], axis: Any) -> Tensor | None:
-    if type(axis) is not int or len(arrays) < 2 or not _is_ordinary(arrays[0]) or not rank(arrays[0]):
+    if type(axis) is not int or len(arrays) < 2 or not _is_ordinary(arrays[0]):
         return None
-    return raw.ConcatV2(values=arrays, axis=axis)
+    # TensorFlow does not compare the shapes of empty operands.
+    is_filled = all([rank(x) and 0 not in sizes(x) for x in arrays])
+    return raw.ConcatV2(values=arrays, axis=axis) if is_filled else None
 
 
 @bypass(slicing.stack)
