@@ -14,10 +14,9 @@ from vinea._backends.paddle.tensors import (
     SAFE_RANK,
     Tensor,
     is_cpu_inference,
+    least_in,
     number_beside,
-    number_in,
     rough_magnitude,
-    whole_min,
 )
 from vinea._core.dtypes import DType, float32, float64, int32, int64
 from vinea._ops import arithmetic, gathering, reductions, slicing, sorting
@@ -83,4 +82,4 @@ def last_softmax(x: Tensor, axis: int | None, dtype: DType) -> Tensor | None:
     if not math.isfinite(rough_magnitude(x)):
         return None
     result = native.softmax(x, -1)
-    return result if number_in(whole_min(result)) > _LEAST_WEIGHT else None
+    return result if least_in(result) > _LEAST_WEIGHT else None

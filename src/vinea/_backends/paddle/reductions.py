@@ -12,7 +12,6 @@ from vinea._backends.paddle.backend import kernel
 from vinea._backends.paddle.elementwise import equal
 from vinea._backends.paddle.movement import slice_axis
 from vinea._backends.paddle.tensors import (
-    IS_RECENT,
     SAFE_RANK,
     VIA_32_BITS,
     VIA_INT32,
@@ -98,7 +97,7 @@ def _total_in_runs(x: Tensor) -> Tensor:
 @kernel(reductions.sum, dtypes=REAL_FLOATING, via=VIA_FLOAT32, validates=True)
 def sum(x: Tensor, axis: tuple[int, ...], dtype: DType, keepdims: Any) -> Tensor:
     sizes = x.shape
-    if not keepdims and 0 < len(axis) == len(sizes) <= SAFE_RANK and (IS_RECENT or 0 not in sizes):
+    if not keepdims and 0 < len(axis) == len(sizes) <= SAFE_RANK and 0 not in sizes:
         return whole_sum(x)
     return _reduce(x, axis, keepdims, 0, _total)
 

@@ -42,7 +42,6 @@ IS_3_0 = paddle.__version__.startswith("3.0.")
 #: From 3.3, operators check empty operands for themselves, and have defaults, which save reading attributes.
 IS_RECENT = tuple(map(int, paddle.__version__.split(".")[:2])) >= (3, 3)
 whole_sum = native.sum if IS_RECENT else paddle.sum
-whole_min = native.amin if IS_RECENT else paddle.amin
 plain_matmul = native.matmul if IS_RECENT else paddle.matmul
 
 #: Many operators, and more of their gradients, stop at this rank.
@@ -196,6 +195,18 @@ def may_hold(mask: Tensor) -> bool:
 def number_in(x: Tensor) -> float:
     """Read a 0-d float32 or float64 tensor, in a third of the time of `item`."""
     return float(x._getitem_from_offset())
+
+
+def least_in(x: Tensor) -> float:
+    """Return the least of the floats, passing over NaN. If they cannot be read at once, return -inf."""
+    if not is_readable(x):
+        return -math.inf
+    if not IS_RECENT:
+        return math.inf if 0 in x.shape else number_in(native.min(x.detach(), [], False))
+    try:
+        return float(native.min(x if x.stop_gradient else x.detach(), None, False)._getitem_from_offset())
+    except ValueError:  # There are no elements.
+        return math.inf
 
 
 def rough_magnitude(x: Tensor) -> float:

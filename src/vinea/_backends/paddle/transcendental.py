@@ -8,16 +8,13 @@ from paddle import _C_ops as native
 from vinea._backends.paddle.backend import kernel, kernels
 from vinea._backends.paddle.elementwise import unit_signs
 from vinea._backends.paddle.tensors import (
-    IS_RECENT,
     Tensor,
     aligned,
     constant,
     is_cpu_inference,
-    is_readable,
+    least_in,
     may_hold,
-    number_in,
     select,
-    whole_min,
 )
 from vinea._core.dtypes import COMPLEX, REAL_FLOATING
 from vinea._core.kernel import VIA_FLOAT32
@@ -62,9 +59,7 @@ kernel(transcendental.sqrt, dtypes=COMPLEX, validates=True)(native.sqrt)
 @kernel(transcendental.exp, dtypes=REAL_FLOATING, via=VIA_FLOAT32, validates=True)
 def exp(x: Tensor) -> Tensor:
     # Paddle clamps the exponent near the smallest normal result, so that exp(-inf) is not zero.
-    lowest = -math.inf
-    if is_readable(x) and (IS_RECENT or 0 not in x.shape):
-        lowest = number_in(whole_min(x if x.stop_gradient else x.detach()))
+    lowest = least_in(x)
     if lowest >= -87.0:
         return native.exp(x)
     least = -87 if x.dtype == paddle.float32 else -708
