@@ -119,3 +119,10 @@ def test_paddle_needs_no_look_at_the_sizes_of_an_empty_array(shape):
     for wanted in ((), (1,), (2, 3)):
         with pytest.raises(vn.ShapeError, match="0 elements cannot take"):
             vn.reshape(x, wanted)
+
+
+def test_sign_and_leaky_relu_keep_special_values(backend):
+    for x in (VALUES, VALUES[~np.isnan(VALUES)]):
+        given = vn.to_backend(x, backend)
+        np.testing.assert_array_equal(vn.to_numpy(vn.sign(given)), np.sign(x))
+        np.testing.assert_array_equal(vn.to_numpy(vn.nn.leaky_relu(given, 0.25)), np.where(x > 0, x, x / 4))

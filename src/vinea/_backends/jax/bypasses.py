@@ -8,16 +8,18 @@ from typing import Any
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 from jax.core import Tracer
 
-from vinea._backends.bypasses import freedom
+from vinea._backends.bypasses import freedom, is_gentle
 from vinea._backends.jax.arithmetic import quotient
 from vinea._backends.jax.backend import bypass
 from vinea._backends.jax.compiling import fused
 from vinea._backends.jax.precision import index_dtype, widened
-from vinea._core.dtypes import ALL, REAL_FLOATING
+from vinea._core.dtypes import ALL, REAL_FLOATING, float32
 from vinea._core.routes import WIDE
 from vinea._ops import gathering, reductions, slicing
+from vinea._ops.nn import rectifiers
 
 # Only the usual route looks at the 64-bit switch.
 _NARROW = ALL - WIDE
@@ -47,6 +49,16 @@ def var(x: jax.Array, axis: tuple[int, ...], correction: Any, keepdims: Any) -> 
 @bypass(reductions.std, dtypes=REAL_FLOATING & _NARROW)
 def std(x: jax.Array, axis: tuple[int, ...], correction: Any, keepdims: Any) -> Any:
     return _spread(x, axis, correction, keepdims, True)
+
+
+@fused()
+def _leaking(x: jax.Array, slope: jax.Array) -> jax.Array:
+    return jnp.where(x > 0, x, slope * x)
+
+
+@bypass(rectifiers.leaky_relu, dtypes=frozenset({float32}))
+def leaky_relu(x: jax.Array, slope: Any) -> Any:
+    return _leaking(x, np.float32(slope)) if is_gentle(slope) and not isinstance(x, Tracer) else None
 
 
 @fused("axis")

@@ -4,12 +4,12 @@ from typing import Any
 
 import numpy as np
 
-from vinea._backends.bypasses import freedom
+from vinea._backends.bypasses import COMMON, freedom
 from vinea._backends.numpy.backend import bypass
 from vinea._backends.numpy.blocks import FULL_PRECISION
 from vinea._backends.numpy.reductions import total
 from vinea._core.backend import NumpyArray
-from vinea._ops import gathering, reductions, slicing
+from vinea._ops import arithmetic, gathering, reductions, slicing
 
 
 def _average(x: NumpyArray, axis: tuple[int, ...], keepdims: Any, correction: Any = 0) -> NumpyArray | None:
@@ -41,6 +41,16 @@ def var(x: NumpyArray, axis: tuple[int, ...], correction: Any, keepdims: Any) ->
 def std(x: NumpyArray, axis: tuple[int, ...], correction: Any, keepdims: Any) -> NumpyArray | None:
     variance = var(x, axis, correction, keepdims)
     return None if variance is None else np.sqrt(variance, out=variance)
+
+
+@bypass(reductions.all)
+def all_true(x: NumpyArray, axis: tuple[int, ...], keepdims: Any) -> NumpyArray:
+    return np.asarray(np.logical_and.reduce(x, axis, keepdims=keepdims))
+
+
+@bypass(arithmetic.sign, dtypes=COMMON)
+def sign(x: NumpyArray) -> NumpyArray:
+    return np.asarray(np.sign(x))
 
 
 @bypass(slicing.stack)

@@ -36,7 +36,7 @@ def _partial_sums(x: NumpyArray, axis: int) -> NumpyArray:
     runs = x[(*before, slice(rest, None))].reshape(*x.shape[:axis], length, count, *x.shape[axis + 1 :])
     sums: NumpyArray = np.add.reduce(runs, axis)
     if rest:
-        sums[(*before, 0)] += np.add.reduce(x[(*before, slice(rest))], axis)
+        sums[(*before, slice(1))] += np.add.reduce(x[(*before, slice(rest))], axis, keepdims=True)
     return sums
 
 

@@ -6,6 +6,7 @@ from typing import Any
 import paddle
 from paddle import _C_ops as native
 
+from vinea._backends.bypasses import COMMON, is_gentle
 from vinea._backends.paddle.backend import bypass
 from vinea._backends.paddle.gathering import gather
 from vinea._backends.paddle.nn_activations import relu
@@ -18,12 +19,11 @@ from vinea._backends.paddle.tensors import (
     number_beside,
     rough_magnitude,
 )
-from vinea._core.dtypes import DType, float32, float64, int32, int64
+from vinea._core.dtypes import DType, float32
 from vinea._ops import arithmetic, gathering, reductions, slicing, sorting
 from vinea._ops.nn import rectifiers, softmax
 
 _SINGLE = frozenset({float32})
-_COMMON = frozenset({float32, float64, int32, int64})
 # Paddle's softmax treats every gap above 64 as 64, which leaves a weight below this.
 _LEAST_WEIGHT = 2e-28
 # Its total drifts on longer rows.
@@ -50,7 +50,18 @@ def clip(x: Tensor, low: Tensor | None, high: Tensor | None) -> Tensor | None:
     return native.clip(x, least, most)
 
 
-@bypass(slicing.stack, dtypes=_COMMON)
+@bypass(arithmetic.sign, dtypes=_SINGLE)
+def sign(x: Tensor) -> Tensor | None:
+    # Paddle's gives 0 for NaN.
+    return native.sign(x) if _is_ordinary(x) and not math.isnan(rough_magnitude(x)) else None
+
+
+@bypass(rectifiers.leaky_relu, dtypes=_SINGLE)
+def leaky_relu(x: Tensor, slope: Any) -> Tensor | None:
+    return native.leaky_relu(x, slope) if is_gentle(slope) and _is_ordinary(x) else None
+
+
+@bypass(slicing.stack, dtypes=COMMON)
 def stack(arrays: tuple[Tensor, ...], axis: Any) -> Tensor | None:
     shape = arrays[0].shape
     if type(axis) is not int or not -len(shape) - 1 <= axis <= len(shape):
@@ -69,7 +80,7 @@ def take(x: Tensor, indices: Tensor, axis: int | None) -> Tensor | None:
     return gather(x, indices, axis or 0) if least >= 0 and most < x.shape[axis or 0] else None
 
 
-@bypass(sorting.sort, dtypes=_COMMON)
+@bypass(sorting.sort, dtypes=COMMON)
 def sort(x: Tensor, axis: int, descending: Any, stable: Any) -> Tensor | None:
     return native.argsort(x, axis, False, True)[0] if not descending and _is_ordinary(x) else None
 

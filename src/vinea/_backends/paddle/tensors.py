@@ -199,7 +199,7 @@ def number_in(x: Tensor) -> float:
 
 def least_in(x: Tensor) -> float:
     """Return the least of the floats, passing over NaN. If they cannot be read at once, return -inf."""
-    if not is_readable(x):
+    if type(x) is _Static or not (_HAS_CPU_ONLY or is_readable(x)):
         return -math.inf
     if not IS_RECENT:
         return math.inf if 0 in x.shape else number_in(native.min(x.detach(), [], False))

@@ -5,13 +5,13 @@ from typing import Any
 
 import tensorflow as tf
 
-from vinea._backends.bypasses import freedom
+from vinea._backends.bypasses import freedom, is_gentle
 from vinea._backends.tensorflow.backend import BACKEND, bypass
 from vinea._backends.tensorflow.helpers import SAFE_RANK, Tensor, rank, sizes
 from vinea._backends.tensorflow.nn_activations import relu
 from vinea._backends.tensorflow.reductions import mean
 from vinea._core.dtypes import float32, float64
-from vinea._ops import gathering, reductions, slicing
+from vinea._ops import arithmetic, gathering, reductions, slicing
 from vinea._ops.nn import rectifiers
 
 raw = tf.raw_ops
@@ -43,6 +43,16 @@ def std(x: Tensor, axis: tuple[int, ...], correction: Any, keepdims: Any) -> Ten
     # The gradient at equal values needs the body.
     variance = None if BACKEND.is_tracked(x) else var(x, axis, correction, keepdims)
     return None if variance is None else raw.Sqrt(x=variance)
+
+
+@bypass(arithmetic.sign, dtypes=_FULL_PRECISION)
+def sign(x: Tensor) -> Tensor | None:
+    return raw.Sign(x=x) if _is_ordinary(x) else None
+
+
+@bypass(rectifiers.leaky_relu, dtypes=frozenset({float32}))
+def leaky_relu(x: Tensor, slope: Any) -> Tensor | None:
+    return raw.LeakyRelu(features=x, alpha=slope) if is_gentle(slope) and _is_ordinary(x) else None
 
 
 @bypass(slicing.concat)

@@ -1,9 +1,11 @@
 """Quick ways through eager calls of composite ops. See `_core.bypass`."""
 
+import math
 from typing import Any
 
 import torch
 
+from vinea._backends.bypasses import COMMON
 from vinea._backends.torch.backend import bypass
 from vinea._backends.torch.elementwise import clip
 from vinea._backends.torch.reductions import mean
@@ -19,6 +21,13 @@ bypass(arithmetic.clip, dtypes=frozenset({float32, float64}))(clip)
 def _is_ordinary(x: Tensor) -> bool:
     """Whether `x` is dense and on the CPU, where an operator raises at once."""
     return type(x) is torch.Tensor and x.is_cpu and x.layout is torch.strided and not x.is_nested
+
+
+@bypass(arithmetic.sign, dtypes=COMMON)
+def sign(x: Tensor) -> Tensor | None:
+    # PyTorch's gives 0 for NaN.
+    is_plain = _is_ordinary(x) and not has_observer() and not math.isnan(x.detach().sum())
+    return torch.sign(x) if is_plain else None
 
 
 @bypass(slicing.stack, dtypes=COMPUTED)
