@@ -141,7 +141,7 @@ def test_a_jax_array_on_the_left_reaches_the_reflected_operator():
 
 
 def test_a_program_compiles_once_for_a_shape_and_forgets_old_shapes(monkeypatch):
-    monkeypatch.setattr(compiling, "KEPT_EXECUTABLES", 3)
+    monkeypatch.setattr(compiling, "KEPT_NEW", 3)
     traced = []
 
     def program(size, weight, x):
@@ -157,6 +157,16 @@ def test_a_program_compiles_once_for_a_shape_and_forgets_old_shapes(monkeypatch)
     gc.collect()
     assert traced == list(range(1, 10))
     assert len(xla_client().live_executables()) <= before + 3
+
+
+def test_new_shapes_do_not_push_out_those_that_came_back(monkeypatch):
+    monkeypatch.setattr(compiling, "KEPT_NEW", 1)
+    monkeypatch.setattr(compiling, "KEPT_RETURNED", 2)
+    traced = []
+    run = BACKEND.compile(lambda size, x: (traced.append(size) or x * size,), 1, frozenset())
+    for size in [1, 2, 1, 3, 2, 4, 5, 1, 2, 3, 2, 1]:
+        assert run(size, np.float32(1))[0] == size
+    assert traced == [1, 2, 1, 3, 2, 4, 5, 3, 1]
 
 
 def test_a_program_traces_a_repeated_kernel_once_and_keeps_no_trace():

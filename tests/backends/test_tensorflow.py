@@ -10,7 +10,7 @@ import tensorflow as tf
 from numpy.testing import assert_array_equal
 
 import vinea as vn
-from vinea._backends.tensorflow import BACKEND
+from vinea._backends.tensorflow import BACKEND, compiler
 from vinea._core.backend import Runnable
 
 
@@ -140,6 +140,39 @@ def test_compiled_code_is_traced_once_for_each_size_and_has_gradients(hints):
     with ThreadPoolExecutor(4) as pool:
         totals = pool.map(lambda size: np.sum(compiled(size, tf.ones([size, 1]), weight)[0]), [4, 4, 2, 4])
     assert list(totals) == [8, 8, 4, 8]
+
+
+def test_later_shapes_run_op_by_op_until_they_recur_and_graphs_are_limited(monkeypatch):
+    monkeypatch.setattr(compiler, "FIRST_SHAPES", 1)
+    monkeypatch.setattr(compiler, "MOST_SHAPES", 2)
+    graphs = []
+
+    def doubled(size, x):
+        graphs.extend([] if tf.executing_eagerly() else [size])
+        return (tf.reshape(x, [size]) * 2,)
+
+    compiled = BACKEND.compile(doubled, 1, frozenset())
+    for size in [1, 2, 3, 4, 3, 2, 3, 3, 2, 2, 2, 1]:
+        assert compiled(size, tf.ones([size, 1]))[0].numpy().tolist() == [2] * size
+    assert graphs == [1, 3]
+
+
+def test_a_program_that_runs_op_by_op_checks_indices_and_has_gradients(monkeypatch):
+    monkeypatch.setattr(compiler, "FIRST_SHAPES", 0)
+    monkeypatch.setattr(compiler, "MOST_SHAPES", 0)
+
+    def picked(x, rows):
+        return vn.take(x, rows, axis=0) * 3 + vn.nn.embedding(rows, x)
+
+    run = vn.export(picked, (np.ones((3, 1), "float32"), np.array([0, 1]))).to("tensorflow")
+    x = tf.Variable([[1.0], [2.0], [3.0]])
+    with tf.GradientTape() as tape:
+        result = run(x, tf.constant([2, 2], tf.int64))
+    assert_array_equal(result, [[12], [12]])
+    assert_array_equal(tf.convert_to_tensor(tape.gradient(result, x)), [[0], [0], [8]])
+    for wrong in (3, -4):
+        with pytest.raises(IndexError, match=f"index {wrong} is out of range"):
+            run(x, tf.constant([0, wrong], tf.int64))
 
 
 @pytest.mark.parametrize("nested", [False, True])

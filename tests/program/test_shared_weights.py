@@ -6,6 +6,7 @@ import torch
 
 import vinea as vn
 from tests.support.backends import BACKENDS
+from vinea._program import uploading
 from vinea._program.file.disk import _SMALLEST_MAPPED
 
 WIDTH = _SMALLEST_MAPPED // 4
@@ -61,3 +62,13 @@ def test_a_variable_made_of_a_shared_weight_leaves_the_program_alone(program):
 def test_moving_a_shared_weight_to_a_writable_array_copies_it(program, backend):
     vn.to_backend(weight_of(program.to(backend)), "torch").zero_()
     np.testing.assert_array_equal(own_weight(program), 0.5)
+
+
+@pytest.mark.parametrize("backend", BACKENDS)
+def test_a_mapped_table_of_several_parts_arrives_whole(backend, tmp_path, monkeypatch):
+    monkeypatch.setattr(uploading, "_BYTES_AT_A_TIME", 100_001)
+    table, rows = np.arange(WIDTH * 2, dtype="float32").reshape(-1, 2), np.arange(WIDTH)
+    vn.export(lambda rows: vn.nn.embedding(rows, table), (rows,)).save(tmp_path / "table.vinea")
+    for trainable in (False, True):
+        run = vn.load(tmp_path / "table.vinea").to(backend, trainable=trainable)
+        np.testing.assert_array_equal(vn.to_numpy(run(rows)), table)

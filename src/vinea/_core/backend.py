@@ -157,13 +157,13 @@ class Runnable:
     Attributes:
         call: Takes a sequence of weights, a tuple of arguments and a dict of keyword arguments. It
             checks the inputs, runs the program and returns its nested results.
-        weights: The arrays that `call` takes, on the right device, by name and in order.
+        weights: The arrays that `call` takes, on the right device, by name and in order. Writing to
+            one changes nothing else.
         trainable: The names of the weights that are parameters to train.
         aliases: Further names for tied weights, each mapped to its name in `weights`.
         derived: The names of the weights that a `state_dict` leaves out, as the source's does.
         frozen: The names of the parameters that the source does not train.
         buffers: The names of the source's other state, which nothing trains.
-        private: The names of the weights whose memory lowering made for this model alone.
     """
 
     call: Callable[[Sequence[Any], tuple[Any, ...], dict[str, Any]], Any]
@@ -173,7 +173,6 @@ class Runnable:
     derived: frozenset[str] = frozenset()
     frozen: frozenset[str] = frozenset()
     buffers: frozenset[str] = frozenset()
-    private: frozenset[str] = frozenset()
 
 
 class Framework(Backend):
@@ -197,8 +196,8 @@ class Framework(Backend):
     bypasses: BypassTable | None = None
     #: Makes an optimised program's output row-major, where callers' code depends on the layout.
     row_major: Callable[[Any], Any] | None = None
-    #: Whether `wrap_program` copies the weights, which may then share the program's memory until it does.
-    copies_weights = False
+    #: Whether the framework would write to NumPy's read-only memory, so that a model needs a copy of each weight.
+    ignores_read_only = False
     #: Whether nothing in the framework writes to an array, so that frozen weights need no copy.
     has_immutable_arrays = False
     #: The kinds of device that the framework can use, whether or not this machine has them.

@@ -16,6 +16,7 @@ from vinea._core.backend import (
 from vinea._core.dispatch import native_order
 from vinea._core.dtypes import DTypes
 from vinea._core.limits import Limit, judged_by
+from vinea._core.memory import heap_trimmed, release_pages
 from vinea._core.nest import leaves
 from vinea._core.registry import backend_of
 from vinea._core.scalars import scalar_dtype
@@ -28,12 +29,11 @@ from vinea._graph.tracer import TRACER
 from vinea._program.codegen import Writer
 from vinea._program.contents import Contents
 from vinea._program.lowered import Lowered
-from vinea._program.mapped import release_pages
 from vinea._program.optimization import prepare
 from vinea._program.replay import Replay
 from vinea._program.shortcuts import Run, choose_shortcuts, either
 from vinea._program.templates import fill_template
-from vinea._program.uploading import private_weights, upload, upload_weight
+from vinea._program.uploading import upload, upload_weights
 from vinea._shapes import roots
 from vinea.errors import BackendError, DTypeError, InputError, UnsupportedError
 
@@ -72,9 +72,7 @@ def generate(
     constants = list(dict.fromkeys([*state, *graph.constants()]))
     weights = [value for value in constants if value.ndim > 0 or value.names]
     literals: dict[Value, Any] = {
-        value: upload(value, backend, device, False)
-        for value in constants
-        if value.ndim == 0 and not value.names
+        value: upload(value, backend, device) for value in constants if value.ndim == 0 and not value.names
     }
     dims = [dim.name for dim in contents.input_shapes.dims]
     from_data = sorted({root.name for leaf in leaves(contents.results) for root in roots(leaf)} - set(dims))
@@ -103,6 +101,7 @@ def _kernel(node: Node, backend: Framework) -> Callable[..., Any]:
     return kernel.function
 
 
+@heap_trimmed()
 def lower(
     contents: Contents, backend: Framework, device: str | None, *, trainable: bool, optimize: bool
 ) -> Any:
@@ -111,18 +110,12 @@ def lower(
     names = weight_names(weights)
     runnable = Runnable(
         _Caller(contents, backend, device, code),
-        {
-            name: upload_weight(value, backend, device, trainable)
-            for name, value in zip(names, weights, strict=True)
-        },
+        dict(zip(names, upload_weights(weights, contents, backend, device, trainable), strict=True)),
         frozenset(value.names[0] for value in state if value.trainable),
         {alias: value.names[0] for value in weights for alias in value.names[1:]},
         frozenset(name for name, value in zip(names, weights, strict=True) if trainable and not value.names),
         frozenset(value.names[0] for value in state if value.frozen),
         frozenset(value.names[0] for value in state if not value.trainable and not value.frozen),
-        private=frozenset()
-        if trainable
-        else private_weights(dict(zip(names, weights, strict=True)), contents),
     )
     model = backend.wrap_program(runnable)
     model._vinea_lowered = Lowered(contents, backend.name, device, trainable)

@@ -5,7 +5,7 @@ from functools import partial
 
 from vinea._core.backend import Framework
 from vinea._core.op import OPS, Op
-from vinea._graph.graph import Graph
+from vinea._graph.graph import Constant, Graph
 from vinea._graph.passes.activation_recognition import recognize_activations
 from vinea._graph.passes.affine_folding import fold_affine_steps
 from vinea._graph.passes.attention_recognition import recognize_attention
@@ -31,6 +31,8 @@ Pass = Callable[[Graph], Graph]
 #: Whether the verifier runs after each pass. Tests turn it on.
 VERIFY_PASSES = False
 
+_LARGE = 1 << 16
+
 # The composites that passes look for, whether or not the backend has kernels for them.
 _RECOGNIZED = SPATIAL | {"batch_norm", "pad_constant", "mean", "var", "linear", "softmax"}
 # Those that passes know only by their bodies.
@@ -44,9 +46,11 @@ def prepare(contents: Contents, backend: Framework, *, optimize: bool, trainable
 
 def run_passes(contents: Contents, *passes: Pass) -> Graph:
     graph, needed = contents.graph, contents.sizes_needed()
+    made: set[Constant] = set()
     with contents.environment() as env:
         for rewrite in passes:
             graph = remove_dead_code(rewrite(graph), needed)
+            made = _free_replaced(made, set(graph.constants()).difference(contents.constants()))
             if VERIFY_PASSES:
                 verify_graph(graph)
     if unproved := env.violations + env.checks:
@@ -54,6 +58,14 @@ def run_passes(contents: Contents, *passes: Pass) -> Graph:
             f"this route needs {unproved[0].condition}, which the program's dims do not promise; narrow them"
         )
     return graph
+
+
+def _free_replaced(before: set[Constant], after: set[Constant]) -> set[Constant]:
+    """Free the weights that one pass made and another replaced. Old graphs wait for the cycle collector."""
+    for constant in before - after:
+        if constant.array.nbytes > _LARGE:
+            del constant.array
+    return after
 
 
 def portable_passes(backend: Framework) -> list[Pass]:

@@ -52,7 +52,7 @@ def time_ops(
     sizes = contents.input_shapes.solve([array.shape for array in inputs])
     arguments = [
         *[sizes[dim.name] for dim in contents.input_shapes.dims],
-        *[upload(weight, backend, device, False) for weight in code.weights],
+        *[upload(weight, backend, device) for weight in code.weights],
         *[backend.from_numpy(array, device) for array in inputs],
     ]
     best: dict[Node, float] = {}

@@ -2,6 +2,7 @@
 
 import functools
 import math
+import threading
 from collections.abc import Callable
 from contextvars import ContextVar
 from typing import Any
@@ -10,10 +11,12 @@ import jax
 from jax import lax
 
 from vinea._backends.jax.sharding import partitioned
+from vinea._core.memory import heap_trimmed
 from vinea.errors import ShapeError
 
-#: How many sets of input shapes a program keeps its executables for.
-KEPT_EXECUTABLES = 32
+#: How many sets of input shapes a program keeps its executables for: the newest, and those that came back.
+KEPT_NEW, KEPT_RETURNED = 8, 32
+_REMEMBERED_SHAPES = 1024
 # XLA ends the process if a count of bytes overflows.
 _MOST_ELEMENTS = 2**56
 # JAX never forgets a trace of a function that lives on. So while a program is traced, each kernel is
@@ -73,11 +76,17 @@ def _refuse_overflow(shape: tuple[Any, ...]) -> None:
 
 
 def compile_program(function: Callable[..., Any], static: int) -> Callable[..., Any]:
-    """Jit `function`, whose first `static` arguments are sizes, forgetting the shapes used longest ago."""
+    """Jit `function`, whose first `static` arguments are sizes, forgetting the shapes used longest ago.
+
+    An executable holds megabytes. So a stream of new shapes gets little room, and cannot push out those that recur.
+    """
+    new: dict[Any, Any] = {}
+    returned: dict[Any, Any] = {}
+    forgotten: dict[Any, None] = {}
+    lock = threading.Lock()
 
     # JAX keeps every executable for as long as the jitted function lives, so each signature has its own.
-    @functools.lru_cache(KEPT_EXECUTABLES)
-    def specialized(sizes: tuple[int, ...], _shapes: tuple[Any, ...]) -> Any:
+    def specialized(sizes: tuple[int, ...]) -> Any:
         def program(*arrays: jax.Array) -> Any:
             outer = _PROGRAM_KERNELS.set({})
             try:
@@ -89,6 +98,24 @@ def compile_program(function: Callable[..., Any], static: int) -> Callable[..., 
 
     def run(*args: Any) -> Any:
         arrays = args[static:]
-        return specialized(args[:static], tuple([array.shape for array in arrays]))(*arrays)
+        key = args[:static], tuple([array.shape for array in arrays])
+        with lock:
+            kept, room = (returned, KEPT_RETURNED) if key in returned or key in forgotten else (new, KEPT_NEW)
+            known = kept.pop(key, None)
+            jitted = kept[key] = known or specialized(key[0])
+            if len(kept) > room:
+                forgotten[_pop_oldest(kept)] = None
+            if len(forgotten) > _REMEMBERED_SHAPES:
+                _pop_oldest(forgotten)
+        if known is not None:
+            return jitted(*arrays)
+        with heap_trimmed():
+            return jitted(*arrays)
 
     return run
+
+
+def _pop_oldest(kept: dict[Any, Any]) -> Any:
+    key = next(iter(kept))
+    del kept[key]
+    return key

@@ -41,6 +41,7 @@ class PaddleBackend(Framework):
     kernels = KernelTable(version)
     bypasses: BypassTable = BypassTable()
     has_gradients = True
+    ignores_read_only = True
     dtypes = frozenset(TO_PADDLE)
     most_axes = MOST_AXES
     row_major = staticmethod(compact)

@@ -1,6 +1,7 @@
 """Runs straight-line code as a graph, one for each set of sizes, with XLA where that is faster."""
 
 import functools
+from collections import Counter
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -8,7 +9,12 @@ import tensorflow as tf
 from tensorflow.python.eager import record
 
 from vinea._backends.tensorflow.costs import convolutions_are_minor
+from vinea._core.memory import heap_trimmed
 
+# The runtime never frees the megabytes that it holds for a graph. So only the first few shapes get one at
+# once. A later one runs op by op until it has been seen often enough, and there is a limit to them all.
+FIRST_SHAPES, CALLS_TO_EARN, MOST_SHAPES = 8, 3, 32
+_COUNTED_SHAPES = 1024
 _REMEMBERED_GRAPHS = 64
 # How XLA says that it has no kernel for an op, a dtype or an attribute.
 _XLA_REFUSALS = (tf.errors.InvalidArgumentError, tf.errors.UnimplementedError, tf.errors.NotFoundError)
@@ -26,6 +32,8 @@ class CompiledFunction:
         self._xla_refused = False
         # Threads that miss at once each trace a graph, and one is kept.
         self._graph = functools.lru_cache(_REMEMBERED_GRAPHS)(self._trace)
+        self._compiled: set[Any] = set()
+        self._calls: Counter[Any] = Counter()
 
     def __call__(self, *args: Any) -> tuple[Any, ...]:
         sizes = args[: self._static]
@@ -33,6 +41,30 @@ class CompiledFunction:
         # With hundreds of weights, the public `shape` and `ConcreteFunction.__call__` take milliseconds.
         shapes = tuple([x._shape_tuple() for x in tensors])
         dtypes = tuple([x.dtype._type_enum for x in tensors])
+        key = sizes, shapes
+        if key in self._compiled or not tf.executing_eagerly():
+            return self._run_graph(tensors, sizes, shapes, dtypes)
+        if not self._has_earned_graph(key):
+            return tuple(self._function(*sizes, *tensors))
+        with heap_trimmed():
+            results = self._run_graph(tensors, sizes, shapes, dtypes)
+        self._compiled.add(key)
+        return results
+
+    def _has_earned_graph(self, key: Any) -> bool:
+        # Threads may miscount, which changes only the speed.
+        if len(self._compiled) < FIRST_SHAPES:
+            return True
+        if len(self._compiled) >= MOST_SHAPES:
+            return False
+        if len(self._calls) >= _COUNTED_SHAPES:
+            self._calls.clear()
+        self._calls[key] += 1
+        return self._calls[key] >= CALLS_TO_EARN
+
+    def _run_graph(
+        self, tensors: list[Any], sizes: tuple[int, ...], shapes: tuple[Any, ...], dtypes: tuple[int, ...]
+    ) -> tuple[Any, ...]:
         if self._wants_xla(tensors, sizes, shapes, dtypes):
             try:
                 return _call(self._graph(sizes, shapes, dtypes, True, tf.executing_eagerly()), tensors)

@@ -39,7 +39,7 @@ class TorchBackend(Framework):
     kernels = KernelTable(version)
     bypasses: BypassTable = BypassTable()
     has_gradients = True
-    copies_weights = True
+    ignores_read_only = True
     prefers_merged_products = True
     shortcuts: ShortcutTable = ShortcutTable()
     row_major = staticmethod(contiguous)

@@ -133,7 +133,7 @@ def _module(program: Staged) -> Any:
             torch.ops.aten._assert_tensor_metadata.default(x, dtype=x.dtype)
         return program.nest(program.run(_TorchStage(), weights, inputs))
 
-    weights = {name: BACKEND.from_numpy(array) for name, array in program.weights.items()}
+    weights = {name: BACKEND.from_numpy(array, copy=True) for name, array in program.weights.items()}
     module = ProgramModule(Runnable(call, weights, program.trainable, program.aliases))
 
     def forward(*inputs: Tensor) -> Any:

@@ -25,15 +25,12 @@ class ProgramModule(torch.nn.Module):  # type: ignore[misc]
         #: For each further name of a tied parameter: its place and name there, that name and the first.
         self._ties: list[tuple[int, str, str, str]] = []
         modules: dict[tuple[str, ...], tuple[int, Any]] = {(): (0, self)}
-        # Copies, because an optimiser or `load_state_dict` writes in place, and the program must not change.
-        tensors = {
-            name: array if name in runnable.private else array.detach().clone()
-            for name, array in runnable.weights.items()
-        }
+        tensors = dict(runnable.weights)
         for name in runnable.trainable | runnable.frozen:
             learns = tensors[name].is_floating_point() or tensors[name].is_complex()
+            # In PyTorch's own memory, which tools that shard or offload parameters resize.
             tensors[name] = torch.nn.Parameter(
-                tensors[name], requires_grad=learns and name in runnable.trainable
+                tensors[name].clone(), requires_grad=learns and name in runnable.trainable
             )
         for name in [*tensors, *runnable.aliases]:
             *path, key = name.split(".")

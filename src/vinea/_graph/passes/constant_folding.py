@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from vinea._core.memory import release_pages
 from vinea._core.op import map_results
 from vinea._core.registry import get_backend
 from vinea._core.scope import Scope
@@ -33,6 +34,7 @@ def fold_constants(graph: Graph, *, keep_parameters: bool = False) -> Graph:
         except (VineaError, IndexError):
             # Such as an index out of range: the program raises it if it ever gets there.
             return None
+        release_pages([value.array for value in operands])
         return map_results(lambda array: _constant(unwrap(array)), results)
 
     return rewrite(graph, rule)

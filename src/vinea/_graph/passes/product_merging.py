@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from vinea._core.backend import aligned_empty
+from vinea._core.memory import release_pages
 from vinea._graph.graph import Constant, Graph, Node, Value
 from vinea._graph.rewriting import rewrite, use_counts
 from vinea._ops.nn.dense import is_plain_layer
@@ -64,4 +65,6 @@ def _joined(arrays: list[Any], axis: int) -> Constant:
     """Join straight into the layout that a backend takes without another copy."""
     shape = list(arrays[0].shape)
     shape[axis] = sum(array.shape[axis] for array in arrays)
-    return Constant(np.concatenate(arrays, axis, out=aligned_empty(shape, arrays[0].dtype)))
+    joined = np.concatenate(arrays, axis, out=aligned_empty(shape, arrays[0].dtype))
+    release_pages(arrays)
+    return Constant(joined)

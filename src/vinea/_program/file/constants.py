@@ -9,6 +9,7 @@ import numpy as np
 
 from vinea._core import dtypes
 from vinea._core.backend import NumpyArray
+from vinea._core.memory import release_pages
 from vinea._graph.graph import Constant
 from vinea._program.file import limits
 from vinea._program.file.container import METADATA, stored_bytes
@@ -60,6 +61,7 @@ def check_tensors(records: Sequence[object], tensors: Mapping[str, NumpyArray]) 
             raise damaged(f"the tensor {shown(key)} does not match its checksum")
         if tensors[key].dtype == np.bool_ and content.max(initial=0) > 1:
             raise invalid(f"the boolean tensor {shown(key)} holds bytes other than 0 and 1")
+        release_pages([content])
 
 
 def _constant(record: object, tensors: Mapping[str, NumpyArray]) -> Constant:

@@ -11,7 +11,7 @@ from typing import BinaryIO
 import numpy as np
 
 from vinea._core.backend import NumpyArray
-from vinea._program.mapped import mapped_bytes
+from vinea._core.memory import mapped_bytes
 from vinea.errors import FormatError
 
 # A map holds a file descriptor for as long as the program lives, which a small file is not worth.

@@ -52,7 +52,7 @@ class Compiled:
             surroundings.settle()
         code = generate(contents, backend, device, trainable=False, optimize=True)
         self._run, self._from_data = code.run, code.from_data
-        self._weights = [upload(value, backend, device, False) for value in code.weights]
+        self._weights = [upload(value, backend, device) for value in code.weights]
         self._results = contents.results
         self._has_sizes = bool(code.from_data) or len(contents.results) != len(contents.graph.outputs)
 
