@@ -4,7 +4,6 @@ import argparse
 import gc
 import re
 import tempfile
-from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
 from functools import partial
 from pathlib import Path
@@ -17,8 +16,13 @@ from timing import print_table
 import vinea as vn
 
 PEER = "eager PyTorch"
-CASES = {"MiniLM 8x128": "minilm", "ResNet-50, 8": "resnet"}
-_WIDTH = 32
+CASES = {
+    "MiniLM 8x128": "minilm",
+    "MiniLM 1x16": "minilm",
+    "ResNet-50, 1": "resnet",
+    "ResNet-50, 8": "resnet",
+}
+STAGES = ("1,000 calls", "shapes 1 to 20", "shapes 21 to 200")
 
 
 def status(field: str) -> float:
@@ -35,8 +39,8 @@ def mapped_data() -> float:
     return sum(int(size) for path, size in found if ".so" not in path) / 1024
 
 
-def peak(runner: str, program: Path, source: tuple[str, str], inputs: dict[str, Any]) -> float:
-    """Return what a model holds at the peak of its first three calls: weights, values and compiled code."""
+def peak(runner: str, program: Path, source: tuple[str, str], inputs: dict[str, Any]) -> list[float]:
+    """Return the most that a model holds, in weights, values and code: in its first call, and in the next three."""
     backend = "torch" if runner == PEER else runner
     inputs = vn.to_backend(inputs, backend)
     if runner == PEER:
@@ -51,10 +55,14 @@ def peak(runner: str, program: Path, source: tuple[str, str], inputs: dict[str, 
     before = status("RssAnon") + mapped_data()
     run = load()
     gc.collect()
-    Path("/proc/self/clear_refs").write_text("5")
-    for _ in range(3):
-        vn.to_numpy(dict(run(**inputs)))
-    return status("VmHWM") - status("RssFile") - status("RssShmem") + mapped_data() - before
+
+    def peak_of(calls: int) -> float:
+        Path("/proc/self/clear_refs").write_text("5")
+        for _ in range(calls):
+            vn.to_numpy(dict(run(**inputs)))
+        return status("VmHWM") - status("RssFile") - status("RssShmem") + mapped_data() - before
+
+    return [peak_of(1), peak_of(3)]
 
 
 def workload(name: str, case: str, folder: Path) -> tuple[Any, ...]:
@@ -66,31 +74,19 @@ def workload(name: str, case: str, folder: Path) -> tuple[Any, ...]:
     return path, (type(found.model).__name__, found.model.name_or_path), found.cases[case]
 
 
-def transformer_block() -> Callable[[Any], Any]:
-    generator = np.random.default_rng(0)
-    weights = generator.standard_normal((5, _WIDTH, _WIDTH), np.float32) / _WIDTH
-
-    def block(x: Any) -> Any:
-        heads = [vn.nn.linear(x, weight)[:, None] for weight in weights[:3]]
-        x = vn.nn.layer_norm(x + vn.nn.scaled_dot_product_attention(*heads)[:, 0], (_WIDTH,))
-        return x + vn.nn.linear(vn.nn.gelu(vn.nn.linear(x, weights[3])), weights[4])
-
-    return block
-
-
-def growth(backend: str) -> list[float]:
-    """Return the growth over 1,000 calls, and over the first and the second half of 200 shapes."""
-    example, dims = np.ones((2, 8, _WIDTH), np.float32), {0: vn.Dim("batch"), 1: vn.Dim("length")}
-    run = vn.export(transformer_block(), (example,), dynamic_shapes=(dims,)).to(backend)
+def growth(backend: str, minilm: Path) -> list[float]:
+    """Return the growth in each of `STAGES`, after 50 calls at the largest shape."""
+    run = vn.load(minilm).to(backend)
 
     def resident_after(shapes: list[tuple[int, int]]) -> float:
         for shape in shapes:
-            vn.to_numpy(run(np.ones((*shape, _WIDTH), np.float32)))
+            ones = np.ones(shape, np.int64)
+            vn.to_numpy(dict(run(input_ids=ones, attention_mask=ones)))
         gc.collect()
-        return status("VmRSS")
+        return status("RssAnon")
 
-    shapes = [(batch, length) for length in range(50, 0, -1) for batch in range(1, 5)]
-    stages = [(4, 50)] * 50, [(4, 50)] * 1000, shapes[:100], shapes[100:]
+    shapes = [(batch, length) for length in range(50, 0, -1) for batch in range(4, 0, -1)]
+    stages = [(4, 50)] * 49 + [(1, 16)], [(1, 16)] * 1000, shapes[:20], shapes[20:]
     return np.diff([resident_after(stage) for stage in stages]).tolist()
 
 
@@ -102,15 +98,16 @@ def main() -> None:
     backends = options.backend or list(MODULES)
     # A process for each, since a framework's allocator keeps what an earlier step freed.
     with tempfile.TemporaryDirectory() as folder, ProcessPoolExecutor(1, max_tasks_per_child=1) as pool:
-        rows = []
+        rows, programs = [], options.programs or Path(folder)
         for name, model in CASES.items():
-            given = pool.submit(workload, model, name, options.programs or Path(folder)).result()
+            given = pool.submit(workload, model, name, programs).result()
             peer, *peaks = [pool.submit(peak, runner, *given).result() for runner in (PEER, *backends)]
-            rows.append([f"{name}: peak over {peer:.0f} MB", *[f"{found / peer:.2f}" for found in peaks]])
-        grown = zip(*[pool.submit(growth, backend).result() for backend in backends], strict=True)
-    for stage, found in zip(("1,000 calls", "shapes 1 to 100", "shapes 101 to 200"), grown, strict=True):
-        rows.append([f"growth over {stage}", *[f"{size:.1f} MB" for size in found]])
-    print(f"Peak memory over {PEER}'s, and the growth of a transformer block\n")
+            cells = [f"{later / peer[1]:.2f} ({first / peer[0]:.2f})" for first, later in peaks]
+            rows.append([f"{name}, over {peer[1]:.0f} MB", *cells])
+        grown = [pool.submit(growth, backend, programs / "minilm.vinea").result() for backend in backends]
+    for stage, *found in zip(STAGES, *grown, strict=True):
+        rows.append([f"growth over {stage}", *[f"{size:.0f} MB" for size in found]])
+    print(f"Peak memory over {PEER}'s, with the first call's in brackets, and MiniLM's growth\n")
     print_table(["", *backends], rows)
 
 

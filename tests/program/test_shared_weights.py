@@ -72,3 +72,14 @@ def test_a_mapped_table_of_several_parts_arrives_whole(backend, tmp_path, monkey
     for trainable in (False, True):
         run = vn.load(tmp_path / "table.vinea").to(backend, trainable=trainable)
         np.testing.assert_array_equal(vn.to_numpy(run(rows)), table)
+
+
+@pytest.mark.parametrize("backend", ["torch", "paddle"])
+def test_writing_to_a_frozen_weight_changes_only_that_model(program, backend):
+    first, second = program.to(backend), program.to(backend)
+    weight_of(first).zero_()
+    program.to("numpy")
+    x = np.arange(WIDTH, dtype="float32")[None]
+    assert not vn.to_numpy(first(x)).any()
+    np.testing.assert_array_equal(vn.to_numpy(weight_of(second)), 0.5)
+    np.testing.assert_array_equal(own_weight(program), 0.5)

@@ -1,11 +1,13 @@
-"""Hands memory back to the system: the pages of mapped files, and what the C allocator keeps."""
+"""Keeps little in memory: maps files, and hands back their pages and what the C allocator keeps."""
 
 import contextlib
 import ctypes
 import functools
 import mmap
+import os
 import sys
 import time
+import weakref
 from collections.abc import Iterable, Iterator
 from typing import Any, BinaryIO
 
@@ -18,9 +20,38 @@ _BRIEF = 0.1
 class _ReadOnly(mmap.mmap):
     """A mapping whose pages can always be read from the file again."""
 
+    descriptor: int
+
 
 def mapped_bytes(file: BinaryIO) -> np.ndarray[Any, Any]:
-    return np.frombuffer(_ReadOnly(file.fileno(), 0, access=mmap.ACCESS_READ), np.uint8)
+    mapping = _ReadOnly(file.fileno(), 0, access=mmap.ACCESS_READ)
+    mapping.descriptor = os.dup(file.fileno())
+    weakref.finalize(mapping, os.close, mapping.descriptor)
+    return np.frombuffer(mapping, np.uint8)
+
+
+class LazyCopies:
+    """Copies arrays of mapped files by mapping those again. The system copies a page when it is written to."""
+
+    def __init__(self) -> None:
+        self._mappings: dict[int, mmap.mmap] = {}
+        self._given: set[int] = set()
+
+    def of(self, array: np.ndarray[Any, Any]) -> np.ndarray[Any, Any] | None:
+        """Return a copy of a whole tensor of a file, unless it has one already, which this would share."""
+        source, address = memory_behind(array), array.ctypes.data
+        if not isinstance(source, _ReadOnly) or address in self._given:
+            return None
+        if source.descriptor not in self._mappings:
+            try:
+                mapping = mmap.mmap(source.descriptor, len(source), access=mmap.ACCESS_COPY)
+            except (OSError, ValueError):
+                return None
+            self._mappings[source.descriptor] = mapping
+        self._given.add(address)
+        offset = address - np.frombuffer(source, np.uint8).ctypes.data
+        content = np.frombuffer(self._mappings[source.descriptor], np.uint8, array.nbytes, offset)
+        return content.view(array.dtype).reshape(array.shape)
 
 
 def is_mapped(array: np.ndarray[Any, Any]) -> bool:

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from vinea._core.backend import CopyError, Framework, NumpyArray, aligned_empty, is_aligned, writable_alias
-from vinea._core.memory import is_mapped, memory_behind, release_pages
+from vinea._core.memory import LazyCopies, is_mapped, memory_behind, release_pages
 from vinea._graph.graph import Constant
 from vinea._program.contents import Contents
 from vinea.errors import DTypeError
@@ -25,13 +25,15 @@ def upload_weights(
     """Return the arrays for a model. What a pass made is freed, or handed over, one weight after another."""
     originals = set(contents.constants())
     uses = Counter([id(memory_behind(value.array)) for value in (*originals, *weights)])
-    arrays = []
+    arrays, lazy_copies = [], LazyCopies()
     for weight in weights:
         array = weight.array
         is_plain = array.flags.c_contiguous and is_aligned(array)
         is_private = weight not in originals and array.flags.writeable and uses[id(memory_behind(array))] == 1
         if not is_plain or not (is_private or _can_share(array, backend, trainable)):
-            array = _copied(array)
+            is_large = is_plain and not trainable and weight in originals and array.nbytes >= _WORTH_MAPPING
+            lazy = lazy_copies.of(array) if is_large else None
+            array = _copied(array) if lazy is None else lazy
         if weight not in originals:
             weight.array = array
         arrays.append(_adopted(array, backend, device, trainable))
