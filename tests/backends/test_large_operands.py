@@ -126,3 +126,21 @@ def test_sign_and_leaky_relu_keep_special_values(backend):
         given = vn.to_backend(x, backend)
         np.testing.assert_array_equal(vn.to_numpy(vn.sign(given)), np.sign(x))
         np.testing.assert_array_equal(vn.to_numpy(vn.nn.leaky_relu(given, 0.25)), np.where(x > 0, x, x / 4))
+
+
+@pytest.mark.parametrize("backend", ["numpy", "torch", "paddle"])
+@pytest.mark.filterwarnings("ignore:invalid value")
+def test_a_power_of_one_half_is_a_root_only_above_zero(backend):
+    for value, wanted in [(9, 3), (np.inf, np.inf), (np.nan, np.nan), (-0.0, 0.0), (-np.inf, np.inf)]:
+        x = np.full(2**15, 4, "float32")
+        x[77] = value
+        found = vn.to_numpy(vn.pow(vn.to_backend(x, backend), 0.5))
+        np.testing.assert_equal([float(item) for item in found[76:78]], [2.0, float(wanted)])
+
+
+@pytest.mark.filterwarnings("ignore:invalid value")
+@pytest.mark.parametrize("shape", [(), (1,), (2, 1), (2, 40)])
+def test_numpy_takes_no_square_root_for_a_repeated_power(shape):
+    x = np.resize(np.array([-0.0, -np.inf, 4, np.inf], "float32"), (2, 40))
+    found = vn.pow(x, np.broadcast_to(np.float32(0.5), shape))
+    assert found.tobytes() == np.resize(np.array([0, np.inf, 2, np.inf], "float32"), x.shape).tobytes()

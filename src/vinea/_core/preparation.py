@@ -41,7 +41,7 @@ def prepared(op: Op, args: Sequence[Any], dtype: DType, backend: Backend, run: R
 
 def specialized(op: Op, args: Sequence[Any], dtype: DType, backend: Backend, run: Route) -> Route:
     """Return what `prepared` does, without its loops. Where `run` only explains a kernel, that is called."""
-    if op.device_position is not None or not isinstance(backend, Framework):
+    if not isinstance(backend, Framework):
         return prepared(op, args, dtype, backend, run)
     conversions = _conversions(op, args, dtype, backend)
     function: Route = getattr(run, "unexplained", run)
@@ -70,6 +70,9 @@ def specialized(op: Op, args: Sequence[Any], dtype: DType, backend: Backend, run
             usual = [f"{result} if {test} else " for test, result in parameter.normalizer.usual]
             condition = f"if {name} is not None: " if parameter.optional else ""
             lines.append(f"{condition}{name} = {''.join(usual).format(name)}normalize_{name}({name}, ndim)")
+    if op.device_position is not None:
+        helpers["checked"] = backend.check_device
+        lines.append(f"if a{op.device_position} is not None: a{op.device_position} = checked(a{op.device_position})")
     names = ", ".join([f"a{parameter.position}" for parameter in op.parameters])
     if function is run:
         lines.append(f"return function({names})")

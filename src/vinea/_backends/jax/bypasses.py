@@ -3,12 +3,12 @@
 Tracers are left to the bodies, which their compiler joins and whose gradients are PyTorch's.
 """
 
+import functools
 import math
 from typing import Any
 
 import jax
 import jax.numpy as jnp
-import numpy as np
 from jax.core import Tracer
 
 from vinea._backends.bypasses import freedom, is_gentle
@@ -56,9 +56,15 @@ def _leaking(x: jax.Array, slope: jax.Array) -> jax.Array:
     return jnp.where(x > 0, x, slope * x)
 
 
+@functools.lru_cache(64)
+def _single(value: float) -> jax.Array:
+    with jax.ensure_compile_time_eval():
+        return jnp.asarray(value, jnp.float32)
+
+
 @bypass(rectifiers.leaky_relu, dtypes=frozenset({float32}))
 def leaky_relu(x: jax.Array, slope: Any) -> Any:
-    return _leaking(x, np.float32(slope)) if is_gentle(slope) and not isinstance(x, Tracer) else None
+    return _leaking(x, _single(slope)) if is_gentle(slope) and not isinstance(x, Tracer) else None
 
 
 @fused("axis")

@@ -6,10 +6,11 @@ import numpy as np
 
 from vinea._backends.bypasses import COMMON, freedom
 from vinea._backends.numpy.backend import bypass
-from vinea._backends.numpy.blocks import FULL_PRECISION
+from vinea._backends.numpy.blocks import BLOCK, FULL_PRECISION
 from vinea._backends.numpy.reductions import total
 from vinea._core.backend import NumpyArray
 from vinea._ops import arithmetic, gathering, reductions, slicing
+from vinea._ops.linalg import norms
 
 
 def _average(x: NumpyArray, axis: tuple[int, ...], keepdims: Any, correction: Any = 0) -> NumpyArray | None:
@@ -43,6 +44,14 @@ def std(x: NumpyArray, axis: tuple[int, ...], correction: Any, keepdims: Any) ->
     return None if variance is None else np.sqrt(variance, out=variance)
 
 
+@bypass(norms.vector_norm, dtypes=FULL_PRECISION)
+def vector_norm(x: NumpyArray, axis: tuple[int, ...], keepdims: Any, order: Any) -> NumpyArray | None:
+    if order != 2 or type(order) not in (int, float) or not axis:
+        return None
+    with np.errstate(all="ignore"):
+        return np.asarray(np.sqrt(total(x * x, axis, keepdims)))
+
+
 @bypass(reductions.all)
 def all_true(x: NumpyArray, axis: tuple[int, ...], keepdims: Any) -> NumpyArray:
     return np.asarray(np.logical_and.reduce(x, axis, keepdims=keepdims))
@@ -51,6 +60,12 @@ def all_true(x: NumpyArray, axis: tuple[int, ...], keepdims: Any) -> NumpyArray:
 @bypass(arithmetic.sign, dtypes=COMMON)
 def sign(x: NumpyArray) -> NumpyArray:
     return np.asarray(np.sign(x))
+
+
+@bypass(arithmetic.pow, dtypes=FULL_PRECISION)
+def root(x1: NumpyArray, x2: NumpyArray) -> NumpyArray | None:
+    # A square root differs from the power at -0.0 and -inf.
+    return np.sqrt(x1) if x1.size >= BLOCK and not x2.ndim and x2 == 0.5 and x1.min() > 0 else None
 
 
 @bypass(slicing.stack)

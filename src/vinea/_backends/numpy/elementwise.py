@@ -8,7 +8,7 @@ from numpy import asarray
 
 from vinea._backends.numpy.backend import kernel, kernels
 from vinea._core.backend import NumpyArray
-from vinea._core.dtypes import FLOATING, SIGNED, TO_NUMPY, UNSIGNED, DType
+from vinea._core.dtypes import COMPLEX, REAL_FLOATING, SIGNED, TO_NUMPY, UNSIGNED, DType
 from vinea._core.kernel import VIA_FLOAT32
 from vinea._ops import (
     arithmetic,
@@ -130,7 +130,18 @@ kernels({op: _binary(function) for op, function in _BINARY.items()}, validates=T
 kernels({op: _binary(function) for op, function in _ROUNDED_ONCE.items()}, via=VIA_FLOAT32, validates=True)
 kernels({op: _scipy(name) for op, name in _SPECIAL.items()}, via=VIA_FLOAT32, validates=True)
 kernel(special.erf, dtypes=frozenset({DType.float64}), validates=True)(_scipy("erf"))
-kernel(arithmetic.pow, dtypes=FLOATING | UNSIGNED, via=VIA_FLOAT32, validates=True)(_binary(np.power))
+kernel(arithmetic.pow, dtypes=COMPLEX | UNSIGNED, validates=True)(_binary(np.power))
+
+
+@kernel(arithmetic.pow, dtypes=REAL_FLOATING, via=VIA_FLOAT32, validates=True)
+def real_pow(x1: NumpyArray, x2: NumpyArray) -> NumpyArray:
+    result = asarray(np.power(x1, x2))
+    is_repeated = x2.shape != result.shape or 0 in x2.strides
+    has_half = x2.item() == 0.5 if x2.size == 1 else is_repeated and (x2 == 0.5).any()
+    # For a repeated 0.5 NumPy takes square roots, which differ from powers at -0.0 and -inf.
+    if has_half and not x1.min(initial=1) > 0:
+        np.copyto(result, np.abs(x1), where=(x2 == 0.5) & ((x1 == 0) | np.isinf(x1)))
+    return result
 
 
 @kernel(arithmetic.pow, dtypes=SIGNED, validates=True)

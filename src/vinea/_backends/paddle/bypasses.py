@@ -19,9 +19,10 @@ from vinea._backends.paddle.tensors import (
     number_beside,
     rough_magnitude,
 )
+from vinea._backends.paddle.transcendental import sqrt
 from vinea._core.dtypes import DType, float32
 from vinea._ops import arithmetic, gathering, reductions, slicing, sorting
-from vinea._ops.nn import rectifiers, softmax
+from vinea._ops.nn import activations, normalization, rectifiers, softmax
 
 _SINGLE = frozenset({float32})
 # Paddle's softmax treats every gap above 64 as 64, which leaves a weight below this.
@@ -59,6 +60,31 @@ def sign(x: Tensor) -> Tensor | None:
 @bypass(rectifiers.leaky_relu, dtypes=_SINGLE)
 def leaky_relu(x: Tensor, slope: Any) -> Tensor | None:
     return native.leaky_relu(x, slope) if is_gentle(slope) and _is_ordinary(x) else None
+
+
+@bypass(arithmetic.pow, dtypes=_SINGLE)
+def root(x1: Tensor, x2: Tensor) -> Tensor | None:
+    # A square root differs from the power at -0.0 and -inf.
+    return sqrt(x1) if number_beside(x2, x1) == 0.5 and _is_ordinary(x1) and least_in(x1) > 0 else None
+
+
+@bypass(activations.gelu, dtypes=_SINGLE)
+def gelu(x: Tensor, approximate: str) -> Tensor | None:
+    return native.gelu(x, False) if approximate == "none" and _is_ordinary(x) else None
+
+
+@bypass(normalization.layer_norm, dtypes=_SINGLE)
+def layer_norm(x: Tensor, shape: tuple[int, ...], weight: Any, bias: Any, eps: Any) -> Tensor | None:
+    given = [item for item in (weight, bias) if item is not None]
+    if not all([_is_ordinary(item) and item.is_contiguous() for item in (x, *given)]):
+        return None
+    if shape != (x.shape[-1],) or any([tuple(item.shape) != shape for item in given]):
+        return None
+    return (
+        native.layer_norm(x, weight, bias, eps, x.ndim - 1)
+        if type(eps) is float and 0 <= eps < 1e-3
+        else None
+    )
 
 
 @bypass(slicing.stack, dtypes=COMMON)

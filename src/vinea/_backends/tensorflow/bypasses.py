@@ -10,8 +10,8 @@ from vinea._backends.tensorflow.backend import BACKEND, bypass
 from vinea._backends.tensorflow.helpers import SAFE_RANK, Tensor, rank, sizes
 from vinea._backends.tensorflow.nn_activations import relu
 from vinea._backends.tensorflow.reductions import mean
-from vinea._core.dtypes import float32, float64
-from vinea._ops import arithmetic, gathering, reductions, slicing
+from vinea._core.dtypes import DType, float32, float64
+from vinea._ops import arithmetic, creation, gathering, reductions, slicing
 from vinea._ops.nn import rectifiers
 
 raw = tf.raw_ops
@@ -53,6 +53,11 @@ def sign(x: Tensor) -> Tensor | None:
 @bypass(rectifiers.leaky_relu, dtypes=frozenset({float32}))
 def leaky_relu(x: Tensor, slope: Any) -> Tensor | None:
     return raw.LeakyRelu(features=x, alpha=slope) if is_gentle(slope) and _is_ordinary(x) else None
+
+
+@bypass(creation.zeros_like, dtypes=_FULL_PRECISION)
+def zeros_like(x: Tensor, dtype: DType | None, device: str | None) -> Tensor | None:
+    return raw.ZerosLike(x=x) if dtype is None and device is None and _is_ordinary(x) else None
 
 
 @bypass(slicing.concat)

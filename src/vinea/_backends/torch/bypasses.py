@@ -7,15 +7,14 @@ import torch
 
 from vinea._backends.bypasses import COMMON
 from vinea._backends.torch.backend import bypass
-from vinea._backends.torch.elementwise import clip
+from vinea._backends.torch.elementwise import convert, is_number
 from vinea._backends.torch.reductions import mean
 from vinea._backends.torch.tensors import COMPUTED, Tensor, has_observer
-from vinea._core.dtypes import float32, float64
-from vinea._ops import arithmetic, gathering, reductions, slicing
+from vinea._core.dtypes import DType, float32, float64
+from vinea._ops import arithmetic, casting, creation, gathering, reductions, slicing
 
-# These kernels raise for all that their ops refuse, so there is no need to look at the shapes first.
+# This kernel raises for all that its op refuses, so there is no need to look at the shapes first.
 bypass(reductions.mean, dtypes=frozenset({float32, float64}))(mean)
-bypass(arithmetic.clip, dtypes=frozenset({float32, float64}))(clip)
 
 
 def _is_ordinary(x: Tensor) -> bool:
@@ -23,11 +22,44 @@ def _is_ordinary(x: Tensor) -> bool:
     return type(x) is torch.Tensor and x.is_cpu and x.layout is torch.strided and not x.is_nested
 
 
+@bypass(arithmetic.clip, dtypes=frozenset({float32, float64}))
+def clip(x: Tensor, low: Tensor | None, high: Tensor | None) -> Tensor | None:
+    if low is None or high is None or low.ndim or high.ndim or not _is_ordinary(x) or has_observer():
+        return None
+    if x.requires_grad or low.requires_grad or high.requires_grad:
+        return None
+    # PyTorch's loop for numbers is the quicker one.
+    least, most = low.item(), high.item()
+    return torch.clamp(x, least, most) if least <= most else None
+
+
 @bypass(arithmetic.sign, dtypes=COMMON)
 def sign(x: Tensor) -> Tensor | None:
     # PyTorch's gives 0 for NaN.
     is_plain = _is_ordinary(x) and not has_observer() and not math.isnan(x.detach().sum())
     return torch.sign(x) if is_plain else None
+
+
+@bypass(arithmetic.pow, dtypes=frozenset({float32, float64}))
+def root(x1: Tensor, x2: Tensor) -> Tensor | None:
+    if not is_number(x2, x1) or x2.item() != 0.5 or not _is_ordinary(x1) or has_observer():
+        return None
+    # A square root differs from the power at -0.0 and -inf.
+    return torch.sqrt(x1) if x1.detach().amin().item() > 0 else None
+
+
+@bypass(casting.convert, dtypes=COMMON)
+def astype(x: Tensor, dtype: DType) -> Tensor | None:
+    return convert(x, dtype) if _is_ordinary(x) else None
+
+
+@bypass(creation.zeros_like, dtypes=COMMON)
+def zeros_like(x: Tensor, dtype: DType | None, device: str | None) -> Tensor | None:
+    return (
+        torch.zeros(x.shape, dtype=x.dtype, device=x.device)
+        if dtype is None and device is None and _is_ordinary(x)
+        else None
+    )
 
 
 @bypass(slicing.stack, dtypes=COMPUTED)

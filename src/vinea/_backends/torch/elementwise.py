@@ -119,7 +119,7 @@ kernel(arithmetic.abs, dtypes=WIDE_UNSIGNED, validates=True)(torch.clone)
 kernel(arithmetic.square, dtypes=FLOATING, validates=True)(torch.square)
 
 
-def _is_number(operand: Tensor, x: Tensor) -> bool:
+def is_number(operand: Tensor, x: Tensor) -> bool:
     """Whether to pass `operand` beside `x` as a Python number, for which PyTorch has quicker loops."""
     if operand.ndim or torch.compiler.is_dynamo_compiling():
         return False
@@ -130,7 +130,7 @@ def _is_number(operand: Tensor, x: Tensor) -> bool:
 @kernel(arithmetic.pow, dtypes=COMPUTED - COMPLEX, via=VIA_WIDER, validates=True)
 def power(x1: Tensor, x2: Tensor) -> Tensor:
     # Its loops for other numbers differ at zeros and infinities, or round twice.
-    return torch.pow(x1, 2 if _is_number(x2, x1) and x2.item() == 2 else x2)
+    return torch.pow(x1, 2 if is_number(x2, x1) and x2.item() == 2 else x2)
 
 
 # PyTorch multiplies the second operand by a complex 1 or -1, so one infinite part makes the other NaN.
@@ -210,7 +210,7 @@ def clip(x: Tensor, low: Tensor | None, high: Tensor | None) -> Tensor:
     if not bounds:
         return x.clone()
     # The two forms may have different gradients where a bound is met or the bounds cross.
-    if all([_is_number(bound, x) for bound in bounds]) and not is_followed(x):
+    if all([is_number(bound, x) for bound in bounds]) and not is_followed(x):
         least, most = [None if bound is None else bound.item() for bound in (low, high)]
         if least == least and most == most:
             return torch.clamp(x, least, most)
