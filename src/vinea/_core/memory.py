@@ -50,7 +50,9 @@ class LazyCopies:
             self._mappings[source.descriptor] = mapping
         self._given.add(address)
         offset = address - np.frombuffer(source, np.uint8).ctypes.data
-        content = np.frombuffer(self._mappings[source.descriptor], np.uint8, array.nbytes, offset)
+        content: np.ndarray[Any, Any] = np.frombuffer(
+            self._mappings[source.descriptor], np.uint8, array.nbytes, offset
+        )
         return content.view(array.dtype).reshape(array.shape)
 
 

@@ -72,7 +72,9 @@ def specialized(op: Op, args: Sequence[Any], dtype: DType, backend: Backend, run
             lines.append(f"{condition}{name} = {''.join(usual).format(name)}normalize_{name}({name}, ndim)")
     if op.device_position is not None:
         helpers["checked"] = backend.check_device
-        lines.append(f"if a{op.device_position} is not None: a{op.device_position} = checked(a{op.device_position})")
+        lines.append(
+            f"if a{op.device_position} is not None: a{op.device_position} = checked(a{op.device_position})"
+        )
     names = ", ".join([f"a{parameter.position}" for parameter in op.parameters])
     if function is run:
         lines.append(f"return function({names})")
