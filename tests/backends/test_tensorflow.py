@@ -175,6 +175,17 @@ def test_a_program_that_runs_op_by_op_checks_indices_and_has_gradients(monkeypat
             run(x, tf.constant([0, wrong], tf.int64))
 
 
+def test_batches_of_products_agree_op_by_op(monkeypatch):
+    def attended(x, shared):
+        return vn.nn.scaled_dot_product_attention(x, x, x) @ shared
+
+    generator = np.random.default_rng(0)
+    inputs = [generator.normal(size=shape).astype("float32") for shape in ((2, 3, 5, 4), (3, 4, 2))]
+    program = vn.export(attended, tuple(inputs))
+    monkeypatch.setattr(compiler, "FIRST_SHAPES", 0)
+    np.testing.assert_allclose(program.to("tensorflow")(*inputs), attended(*inputs), atol=1e-5)
+
+
 @pytest.mark.parametrize("nested", [False, True])
 def test_compiled_code_does_without_xla_where_it_lacks_an_op(nested):
     compiled = BACKEND.compile(lambda x: (tf.math.real(tf.linalg.eigvals(x)),), 0, frozenset())

@@ -15,6 +15,7 @@ from vinea._backends.jax import (  # noqa: F401
     nn_activations,
     nn_backward,
     nn_convolution,
+    nn_dense,
     nn_normalization,
     nn_pooling,
     random,

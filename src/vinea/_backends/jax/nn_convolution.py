@@ -17,8 +17,10 @@ from vinea._ops.nn import convolution, transposed_convolution
 Ints = tuple[int, ...]
 Pairs = tuple[tuple[int, int], ...]
 
-# Beyond this, writing a depthwise filter out takes too long to compile.
+# Beyond this, writing a filter's taps out takes too long to compile.
 MOST_TAPS = 128
+# From this many weights, and up to this many places, copying the windows out is quicker than XLA's convolution.
+DEEP_WEIGHTS, FEW_PLACES = 1 << 20, 2048
 
 
 @kernel(convolution.convolve, dtypes=REAL_FLOATING, via=VIA_FLOAT32)
@@ -56,6 +58,9 @@ def convolve(
         result = lax.platform_dependent(x, weight, cpu=by_taps, default=native)
     elif channels_last and groups == 1 and set(weight.shape[:-2]) == {1} and not any(map(any, padding)):
         result = lax.platform_dependent(x, weight, cpu=partial(_pointwise, stride=stride), default=native)
+    elif channels_last and groups == 1 and _is_deep(x, weight, stride):
+        by_windows = partial(_windowed, stride=stride, padding=padding, dilation=dilation)
+        result = lax.platform_dependent(x, weight, cpu=by_windows, default=native)
     else:
         result = native(x, weight)
     if bias is None:
@@ -72,20 +77,38 @@ def _pointwise(x: jax.Array, weight: jax.Array, stride: Ints) -> jax.Array:
     return result.reshape(*x.shape[:-1], weight.shape[-1])
 
 
+def _is_deep(x: jax.Array, weight: jax.Array, stride: Ints) -> bool:
+    if not all(isinstance(size, int) for size in (*x.shape, *weight.shape)):
+        return False
+    is_few = 0 < math.prod(x.shape[:-1]) <= FEW_PLACES * math.prod(stride)
+    return is_few and weight.size >= DEEP_WEIGHTS and math.prod(weight.shape[:-2]) <= MOST_TAPS
+
+
+def _windowed(x: jax.Array, weight: jax.Array, stride: Ints, padding: Pairs, dilation: Ints) -> jax.Array:
+    windows = jnp.concatenate(list(_shifted(x, weight.shape[:-2], stride, padding, dilation).values()), -1)
+    return _pointwise(windows, weight.reshape(-1, weight.shape[-1]), (1,) * len(stride))
+
+
+def _shifted(x: jax.Array, taps: Ints, stride: Ints, padding: Pairs, dilation: Ints) -> dict[Ints, jax.Array]:
+    """Return what each tap of a filter reads from `x`, whose channels are last."""
+    x, copies = jnp.pad(x, ((0, 0), *padding, (0, 0))), {}
+    for tap in np.ndindex(taps):
+        starts = [at * gap for at, gap in zip(tap, dilation, strict=True)]
+        places = zip(tap, taps, dilation, x.shape[1:-1], strict=True)
+        stops = [size - (width - 1 - at) * gap for at, width, gap, size in places]
+        copies[tap] = lax.slice(x, (0, *starts, 0), (x.shape[0], *stops, x.shape[-1]), (1, *stride, 1))
+    return copies
+
+
 def _depthwise(
     x: jax.Array, weight: jax.Array, stride: Ints, padding: Pairs, dilation: Ints, last: bool
 ) -> jax.Array:
     """Add up shifted copies. On a CPU, XLA fuses them into a loop some ten times faster than its convolution."""
     if not last:
         x, weight = jnp.moveaxis(x, 1, -1), jnp.moveaxis(weight, (0, 1), (-1, -2))
-    x = jnp.pad(jnp.repeat(x, weight.shape[-1] // x.shape[-1], axis=-1), ((0, 0), *padding, (0, 0)))
-    taps, terms = weight.shape[:-2], []
-    for tap in np.ndindex(taps):
-        starts = [at * gap for at, gap in zip(tap, dilation, strict=True)]
-        places = zip(tap, taps, dilation, x.shape[1:-1], strict=True)
-        stops = [size - (width - 1 - at) * gap for at, width, gap, size in places]
-        shifted = lax.slice(x, (0, *starts, 0), (x.shape[0], *stops, x.shape[-1]), (1, *stride, 1))
-        terms.append(shifted * weight[(*tap, 0)])
+    x = jnp.repeat(x, weight.shape[-1] // x.shape[-1], axis=-1)
+    shifted = _shifted(x, weight.shape[:-2], stride, padding, dilation)
+    terms = [copy * weight[(*tap, 0)] for tap, copy in shifted.items()]
     result = sum(terms[1:], terms[0])
     return result if last else jnp.moveaxis(result, -1, 1)
 

@@ -14,6 +14,7 @@ from vinea._backends.tensorflow import (  # noqa: F401
     movement,
     nn_activations,
     nn_convolution,
+    nn_dense,
     nn_normalization,
     nn_pooling,
     products,

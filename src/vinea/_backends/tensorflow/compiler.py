@@ -9,6 +9,7 @@ import tensorflow as tf
 from tensorflow.python.eager import record
 
 from vinea._backends.tensorflow.costs import convolutions_are_minor
+from vinea._backends.tensorflow.execution import executing
 from vinea._core.memory import heap_trimmed
 
 # The runtime never frees the megabytes that it holds for a graph. So only the first few shapes get one at
@@ -45,7 +46,8 @@ class CompiledFunction:
         if key in self._compiled or not tf.executing_eagerly():
             return self._run_graph(tensors, sizes, shapes, dtypes)
         if not self._has_earned_graph(key):
-            return tuple(self._function(*sizes, *tensors))
+            with executing("passing"):
+                return tuple(self._function(*sizes, *tensors))
         with heap_trimmed():
             results = self._run_graph(tensors, sizes, shapes, dtypes)
         self._compiled.add(key)
@@ -98,7 +100,8 @@ class CompiledFunction:
         source = self._function
 
         def program(*tensors: Any) -> tuple[Any, ...]:
-            return tuple(source(*sizes, *tensors))
+            with executing("xla" if xla else "plain"):
+                return tuple(source(*sizes, *tensors))
 
         specs = [
             tf.TensorSpec(shape, tf.as_dtype(dtype)) for shape, dtype in zip(shapes, dtypes, strict=True)

@@ -19,6 +19,7 @@ from vinea._backends.tensorflow.helpers import (
     sizes,
     whole_sum,
 )
+from vinea._backends.tensorflow.products import batched_product
 from vinea._core.dtypes import DType
 from vinea._core.kernel import VIA_FLOAT32
 from vinea._core.spec import Spec
@@ -83,7 +84,7 @@ def scaled_dot_product_attention(
     scale: float | None,
     enable_gqa: bool,
 ) -> Tensor:
-    product = _by_groups if enable_gqa else _by_heads
+    product = _by_groups if enable_gqa else batched_product
     zero, never = constant(0, query), constant(-math.inf, query)
     *_, queries, features = sizes(query)
     factor = raw.Rsqrt(x=tf.cast(features, query.dtype)) if scale is None else constant(scale, query)
@@ -99,12 +100,10 @@ def scaled_dot_product_attention(
     return product(weights, value, False) / totals
 
 
-def _by_heads(x: Tensor, other: Tensor, transposed: bool) -> Tensor:
-    return raw.BatchMatMulV2(x=x, y=other, adj_y=transposed)
-
-
 def _by_groups(x: Tensor, shared: Tensor, transposed: bool) -> Tensor:
     """Multiply each head of `x` by the head of `shared` that its group uses, without repeating that."""
     (count, heads, rows, columns), groups = sizes(x), sizes(shared)[1]
-    product = _by_heads(reshape(x, [count, groups, heads // groups * rows, columns]), shared, transposed)
+    product = batched_product(
+        reshape(x, [count, groups, heads // groups * rows, columns]), shared, transposed
+    )
     return reshape(product, [count, heads, rows, sizes(product)[3]])

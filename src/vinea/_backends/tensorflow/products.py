@@ -5,6 +5,7 @@ import math
 import tensorflow as tf
 
 from vinea._backends.tensorflow.backend import kernel
+from vinea._backends.tensorflow.execution import EXECUTION
 from vinea._backends.tensorflow.helpers import (
     SAFE_RANK,
     Tensor,
@@ -47,9 +48,16 @@ def matmul(x1: Tensor, x2: Tensor) -> Tensor:
     if left == 1:
         return tf.squeeze(matmul(tf.expand_dims(x1, 0), x2), -2)
     if max(left, right) <= SAFE_RANK:
-        return raw.BatchMatMulV2(x=x1, y=x2)
+        return batched_product(x1, x2)
     batch = common_shape([sizes(x1)[:-2], sizes(x2)[:-2]])
     first, second = [
         reshape(stretched(x, [*batch, *sizes(x)[-2:]]), [math.prod(batch), *sizes(x)[-2:]]) for x in (x1, x2)
     ]
-    return reshape(raw.BatchMatMulV2(x=first, y=second), [*batch, sizes(x1)[-2], sizes(x2)[-1]])
+    return reshape(batched_product(first, second), [*batch, sizes(x1)[-2], sizes(x2)[-1]])
+
+
+def batched_product(x: Tensor, y: Tensor, transposed: bool = False) -> Tensor:
+    if EXECUTION.get() == "passing" and x.dtype == tf.float32:
+        # oneDNN keeps half a megabyte of code for each shape. Eigen, which gets this op, is slower but keeps none.
+        return raw.BatchMatMulV3(x=x, y=y, Tout=tf.float32, adj_y=transposed)
+    return raw.BatchMatMulV2(x=x, y=y, adj_y=transposed)
