@@ -22,6 +22,7 @@ from vinea._graph.passes.ownership import copy_shared_outputs
 from vinea._graph.passes.product_merging import merge_products
 from vinea._graph.passes.simplification import simplify
 from vinea._graph.passes.weight_layout import lay_out_filters, lay_out_products
+from vinea._graph.passes.window_trimming import trim_windows
 from vinea._graph.verifier import verify_graph
 from vinea._program.contents import Contents
 from vinea.errors import UnsupportedError
@@ -94,7 +95,7 @@ def _passes(graph: Graph, backend: Framework, optimize: bool, trainable: bool) -
     resolve = partial(resolve_routes, backend=backend)
     if optimize:
         fuses = not _meets_users_kernel(graph, backend)
-        yield from (_decomposition(backend), simplify, fold, settle_known_ranges)
+        yield from (_decomposition(backend), simplify, fold, settle_known_ranges, trim_windows)
         if fuses and not trainable:
             yield fold_affine_steps
         if not trainable:

@@ -4,9 +4,10 @@ import math
 
 from paddle import _C_ops as native
 
+from vinea._backends.bypasses import is_gentle
 from vinea._backends.paddle.backend import kernel, kernels
-from vinea._backends.paddle.tensors import Tensor, is_cpu_inference, may_hold, select
-from vinea._core.dtypes import REAL_FLOATING, float64
+from vinea._backends.paddle.tensors import Tensor, constant, is_cpu_inference, may_hold, select
+from vinea._core.dtypes import REAL_FLOATING, float32, float64
 from vinea._core.kernel import VIA_FLOAT32
 from vinea._ops.nn import activations, rectifiers
 
@@ -34,6 +35,25 @@ def relu(x: Tensor) -> Tensor:
     if is_cpu_inference(x):
         return native.clip(x, 0.0, math.inf)
     return select(native.isnan(x), x, native.relu(x)) if may_have_nan(x) else native.relu(x)
+
+
+@kernel(
+    rectifiers.hardtanh,
+    dtypes=frozenset({float32}),
+    when=lambda x, low, high: all([type(end) in (int, float) and abs(end) < 2.0**100 for end in (low, high)]),
+)
+def hardtanh(x: Tensor, low: float, high: float) -> Tensor:
+    if is_cpu_inference(x):
+        return native.clip(x, float(low), float(high))
+    least, most = constant(low, x), constant(high, x)
+    return select(x <= least, least, select(x >= most, most, x))
+
+
+@kernel(rectifiers.leaky_relu, dtypes=frozenset({float32}), when=lambda x, slope: is_gentle(slope))
+def leaky_relu(x: Tensor, slope: float) -> Tensor:
+    if is_cpu_inference(x):
+        return native.leaky_relu(x, slope)
+    return select(x > constant(0, x), x, native.multiply(x, constant(slope, x)))
 
 
 @kernel(

@@ -39,6 +39,8 @@ _IN_PLACE: dict[str, Callable[[Tensor], Tensor]] = {
 _POST_OPS = {"gelu_tanh": ("gelu", "tanh"), "silu": ("swish", "")}
 # With fewer rows, entering oneDNN costs more than it saves.
 _MANY_ROWS = 256
+# With more weights than the second cache holds, its product can take twice as long as PyTorch's.
+_MOST_WEIGHTS = 3 << 18
 # oneDNN keeps code for each shape, so it gets only multiples of this, and memory stays flat over lengths.
 _ROW_STEP = 64
 # oneDNN repacks filters at each call. With this many weights for each place of the result, a plain product
@@ -76,7 +78,7 @@ def linear(x: Tensor, weight: Tensor, bias: Any, residual: Any, activation: str)
     *batch, depth = x.shape
     rows = x.reshape(math.prod(batch), depth)
     is_large = rows.shape[0] >= _MANY_ROWS and rows.shape[0] % _ROW_STEP == 0
-    if residual is None and is_large and _suits_onednn(rows, weight):
+    if residual is None and is_large and weight.numel() <= _MOST_WEIGHTS and _suits_onednn(rows, weight):
         return _onednn_linear(rows, weight.T, bias, activation).view(*batch, weight.shape[1])
     result = torch.mm(rows, weight) if bias is None else torch.addmm(bias, rows, weight)
     return _finished(result.view(*batch, weight.shape[1]), residual, activation)

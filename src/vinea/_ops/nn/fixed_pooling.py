@@ -1,6 +1,7 @@
 """Max and average pooling over windows of one size."""
 
 import math
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from vinea._core.declare import op
@@ -25,6 +26,18 @@ class Window(NamedTuple):
     stride: Sizes
     padding: Pairs
     dilation: Sizes
+
+    def trimmed(self, lengths: Sequence[Size], *, symbolically: bool = False) -> "Window":
+        """Drop the end of the window that lies past the input wherever it starts, with as much padding."""
+        sizes, pairs = [], []
+        for length, width, _, (before, after), gap in zip(lengths, *self, strict=True):
+            is_known = symbolically or not any([isinstance(item, SymInt) for item in (length, width)])
+            cut = sym_max(width - before - length, 0) if is_known and proved(gap == 1) else 0
+            # An empty axis, or a window that does not fit, is left for the op to refuse.
+            cut = cut if symbolically or proved((cut <= after) & (length > 0)) else 0
+            sizes.append(width - cut)
+            pairs.append((before, after - cut))
+        return Window(tuple(sizes), self.stride, tuple(pairs), self.dilation)
 
 
 def _samples(rank: int) -> list[Sample]:
@@ -215,7 +228,7 @@ def _overhang(length: Size, span: Size, step: Size, before: Size) -> Size:
 
 def _max_pool(rank: int, x: Any, options: tuple[Any, ...], return_indices: bool) -> Any:
     batch = batched(x, rank)
-    window = _window(batch.shape[2:], *options)
+    window = _window(batch.shape[2:], *options).trimmed(batch.shape[2:])
     largest = batched_like(window_max(batch, *window, False), x)
     if not return_indices:
         return largest
@@ -231,7 +244,7 @@ def _average_pool(
 ) -> Any:
     batch = batched(x, rank)
     window = _window(batch.shape[2:], *options)
-    totals = batched_like(window_sum(batch, *window, False), x)
+    totals = batched_like(window_sum(batch, *window.trimmed(batch.shape[2:]), False), x)
     if divisor is not None:
         require(divisor != 0, lambda: "divisor_override cannot be zero", ArgumentError)
         return totals / divisor
