@@ -61,12 +61,13 @@ test-gpu: $(READY)
 bench: $(READY)
 	$(BIN)/pip install --quiet --requirement requirements-bench.txt
 	$(BIN)/python benchmarks/models.py --plot docs/performance.svg $(ARGS)
+	$(BIN)/python benchmarks/models.py --others --rounds 5 $(ARGS)
 	$(BIN)/python benchmarks/calls.py
 	$(BIN)/python benchmarks/large_arrays.py
 	$(BIN)/python benchmarks/startup.py
 	$(BIN)/python benchmarks/export.py
 	$(BIN)/python benchmarks/memory.py
-	$(BIN)/python benchmarks/inference_memory.py
+	$(BIN)/python benchmarks/inference_memory.py $(ARGS)
 	$(BIN)/python benchmarks/training.py
 
 clean:

@@ -16,7 +16,7 @@ import torch
 import transformers
 from plot import draw
 from timing import interleaved, machine, print_table
-from workloads import MODELS
+from workloads import MODELS, OTHERS
 
 import vinea as vn
 
@@ -45,7 +45,7 @@ def require_agreement(workload: str, calls: dict[str, Callable[[], np.ndarray]])
 
 
 def time_model(name: str, contenders: Sequence[str], folder: Path, rounds: int) -> Times:
-    workloads = MODELS[name]()
+    workloads = (MODELS | OTHERS)[name]()
     program = workloads.program(folder / f"{name}.vinea")
     models = {EAGER: workloads.eager}
     if ONNX in contenders:
@@ -93,9 +93,12 @@ def report(times: Times, plot: Path | None) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--rounds", type=int, default=5, help="with 0, only export and compare")
+    parser.add_argument("--rounds", type=int, default=15, help="with 0, only export and compare")
     parser.add_argument("--backend", action="append", choices=CONTENDERS, help="by default, all")
-    parser.add_argument("--model", action="append", choices=MODELS, help="by default, all")
+    parser.add_argument(
+        "--model", action="append", choices=MODELS | OTHERS, help="by default, the pretrained four"
+    )
+    parser.add_argument("--others", action="store_true", help="time other kinds of model, untrained")
     parser.add_argument("--programs", type=Path, help="a folder that keeps the exports for the next run")
     parser.add_argument("--plot", type=Path, help="the picture to write, such as docs/performance.svg")
     options = parser.parse_args()
@@ -107,7 +110,7 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as temporary:
         folder = options.programs or Path(temporary)
         folder.mkdir(parents=True, exist_ok=True)
-        for name in options.model or MODELS:
+        for name in options.model or (OTHERS if options.others else MODELS):
             times |= time_model(name, contenders, folder, options.rounds)
             gc.collect()
     if options.rounds:

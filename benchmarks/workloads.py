@@ -99,3 +99,26 @@ def smollm2() -> Workloads:
 MODELS: dict[str, Callable[[], Workloads]] = {
     load.__name__: load for load in (minilm, resnet, dinov2, smollm2)
 }
+
+
+def _untrained(kind: str, inputs: Inputs, **options: Any) -> Callable[[], Workloads]:
+    def load() -> Workloads:
+        torch.manual_seed(0)
+        model = transformers.AutoModel.from_config(transformers.AutoConfig.for_model(kind, **options)).eval()
+        return Workloads(model, "last_hidden_state", dict.fromkeys(inputs), {kind: inputs})
+
+    return load
+
+
+_B0 = {"width_coefficient": 1.0, "depth_coefficient": 1.0, "hidden_dim": 1280, "initializer_range": 0.2}
+_SPEECH = {"input_values": np.random.default_rng(0).standard_normal((1, 32000), np.float32)}
+#: Other kinds of model, shortened and with random weights. They show where tuning for the first four fails.
+OTHERS = {
+    "efficientnet": _untrained("efficientnet", _images(1), **_B0),
+    "convnext": _untrained("convnext", _images(1), depths=[2, 2, 3, 2]),
+    "regnet": _untrained("regnet", _images(1), depths=[1, 2, 4, 1]),
+    "swin": _untrained("swin", _images(1), depths=[2, 2, 2, 2]),
+    "gpt2": _untrained("gpt2", _tokens(1, 64), n_layer=3, use_cache=False),
+    "mpnet": _untrained("mpnet", _tokens(2, 128), num_hidden_layers=3),
+    "wav2vec2": _untrained("wav2vec2", _SPEECH, num_hidden_layers=2),
+}

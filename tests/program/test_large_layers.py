@@ -53,9 +53,10 @@ def test_a_layers_matrix_is_not_copied(name):
         ((3, 3), {"padding": 1}),
         ((2, 4), {"stride": (2, 1), "padding": (0, 2), "dilation": (2, 1)}),
         ((8,), {"stride": 2, "padding": 3}),
+        ((3, 2), {"stride": (1, 2), "padding": 1, "groups": 32}),
     ],
 )
-def test_deep_filters_on_jax(taps, options):
+def test_deep_and_grouped_filters_on_jax(taps, options):
     model = (torch.nn.Conv1d, torch.nn.Conv2d)[len(taps) - 1](256, 512, taps, **options).requires_grad_(False)
     x = torch.tensor(normal(2, 256, *(7, 6)[: len(taps)]))
     assert_agrees(vn.export(model, (x,)).to("jax")(x.numpy()), model(x))
@@ -90,3 +91,27 @@ def test_a_window_is_never_padded_to_its_whole_size(dims):
     x = normal(1, 2, 5, 7)
     program = vn.export(pooled, (x,), dynamic_shapes=dims)
     assert_agrees(program.to("numpy")(x), x.mean((2, 3), keepdims=True))
+
+
+@pytest.mark.parametrize("reduce", ["sum", "prod", "amax", "amin"])
+def test_numpy_combines_many_rows(reduce):
+    def combined(x, rows, updates):
+        if reduce == "sum":
+            return x.index_add(0, rows, updates)
+        return x.index_reduce(0, rows, updates, reduce)
+
+    rows = torch.tensor(np.random.default_rng(0).integers(0, 900, 3001))
+    inputs = torch.tensor(normal(5, 1000, 3)).transpose(0, 1), rows, torch.tensor(normal(3001, 5, 3))
+    run = vn.export(combined, inputs, source="torch").to("numpy")
+    assert_agrees(run(*[x.numpy() for x in inputs]), combined(*inputs))
+
+
+def test_pytorchs_topk_is_not_a_whole_sort(backend):
+    x = torch.tensor(normal(3, 500))
+    program = vn.export(
+        lambda x: tuple(x.topk(4)), (x,), dynamic_shapes=({1: vn.Dim("length", min=4)},), source="torch"
+    )
+    assert "top_k" in {node.op.name for node in program._contents.graph.walk()}
+    for part in x, x[:, :4]:
+        for mine, theirs in zip(program.to(backend)(part.numpy()), part.topk(4), strict=True):
+            np.testing.assert_array_equal(vn.to_numpy(mine), theirs)

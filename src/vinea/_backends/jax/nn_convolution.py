@@ -19,8 +19,10 @@ Pairs = tuple[tuple[int, int], ...]
 
 # Beyond this, writing a filter's taps out takes too long to compile.
 MOST_TAPS = 128
-# From this many weights, and up to this many places, copying the windows out is quicker than XLA's convolution.
-DEEP_WEIGHTS, FEW_PLACES = 1 << 20, 2048
+# With groups, or from this many weights, a product of copied windows is quicker than XLA's convolution.
+DEEP_WEIGHTS = 1 << 20
+# The most elements that those copies may have.
+MOST_COPIED = 1 << 24
 
 
 @kernel(convolution.convolve, dtypes=REAL_FLOATING, via=VIA_FLOAT32)
@@ -58,8 +60,8 @@ def convolve(
         result = lax.platform_dependent(x, weight, cpu=by_taps, default=native)
     elif channels_last and groups == 1 and set(weight.shape[:-2]) == {1} and not any(map(any, padding)):
         result = lax.platform_dependent(x, weight, cpu=partial(_pointwise, stride=stride), default=native)
-    elif channels_last and groups == 1 and _is_deep(x, weight, stride):
-        by_windows = partial(_windowed, stride=stride, padding=padding, dilation=dilation)
+    elif channels_last and _suits_windows(x, weight, stride, groups):
+        by_windows = partial(_windowed, stride=stride, padding=padding, dilation=dilation, groups=groups)
         result = lax.platform_dependent(x, weight, cpu=by_windows, default=native)
     else:
         result = native(x, weight)
@@ -77,16 +79,25 @@ def _pointwise(x: jax.Array, weight: jax.Array, stride: Ints) -> jax.Array:
     return result.reshape(*x.shape[:-1], weight.shape[-1])
 
 
-def _is_deep(x: jax.Array, weight: jax.Array, stride: Ints) -> bool:
+def _suits_windows(x: jax.Array, weight: jax.Array, stride: Ints, groups: int) -> bool:
     if not all(isinstance(size, int) for size in (*x.shape, *weight.shape)):
         return False
-    is_few = 0 < math.prod(x.shape[:-1]) <= FEW_PLACES * math.prod(stride)
-    return is_few and weight.size >= DEEP_WEIGHTS and math.prod(weight.shape[:-2]) <= MOST_TAPS
+    taps = math.prod(weight.shape[:-2])
+    is_small = taps <= MOST_TAPS and 0 < x.size * taps <= MOST_COPIED * math.prod(stride)
+    return is_small and weight.size >= (1 if groups > 1 else DEEP_WEIGHTS)
 
 
-def _windowed(x: jax.Array, weight: jax.Array, stride: Ints, padding: Pairs, dilation: Ints) -> jax.Array:
+def _windowed(
+    x: jax.Array, weight: jax.Array, stride: Ints, padding: Pairs, dilation: Ints, groups: int
+) -> jax.Array:
+    (count, *sizes, channels), outputs = x.shape, weight.shape[-1]
+    # Each group of channels becomes images of its own.
+    x = jnp.moveaxis(x.reshape(count, *sizes, groups, -1), -2, 0).reshape(-1, *sizes, channels // groups)
     windows = jnp.concatenate(list(_shifted(x, weight.shape[:-2], stride, padding, dilation).values()), -1)
-    return _pointwise(windows, weight.reshape(-1, weight.shape[-1]), (1,) * len(stride))
+    depth = windows.shape[-1]
+    filters = weight.reshape(depth, groups, -1).swapaxes(0, 1)
+    result = jnp.matmul(windows.reshape(groups, -1, depth), filters, precision=lax.Precision.HIGHEST)
+    return result.swapaxes(0, 1).reshape(count, *windows.shape[1:-1], outputs)
 
 
 def _shifted(x: jax.Array, taps: Ints, stride: Ints, padding: Pairs, dilation: Ints) -> dict[Ints, jax.Array]:

@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 
 from vinea._backends.numpy.backend import kernel
+from vinea._backends.numpy.blocks import BLOCK
 from vinea._core.backend import NumpyArray
 from vinea._core.dtypes import TO_NUMPY, DType
 from vinea._core.kernel import VIA_FLOAT32
@@ -94,12 +95,24 @@ def scatter(x: NumpyArray, indices: NumpyArray, updates: NumpyArray, mode: str) 
     result = x.copy()
     if mode != "set":
         with np.errstate(all="ignore"):
-            COMBINERS[mode].at(result, indices, updates)
+            _combine_rows(COMBINERS[mode], result, indices, updates)
         return result
     # NumPy does not promise which duplicate wins, so write only the last of each.
     rows, from_end = np.unique(indices[::-1], return_index=True)
     result[rows] = updates[len(indices) - 1 - from_end]
     return result
+
+
+def _combine_rows(combine: np.ufunc, result: NumpyArray, indices: NumpyArray, updates: NumpyArray) -> None:
+    if result.ndim == 1 or updates.size < BLOCK:
+        combine.at(result, indices, updates)
+        return
+    # `at` is four times as quick for single elements as for rows.
+    elements, width = result.reshape(-1), updates[0].size
+    offsets, step = np.arange(width), max(1, BLOCK // width)
+    for start in range(0, len(indices), step):
+        positions = indices[start : start + step, None] * width + offsets
+        combine.at(elements, positions.ravel(), updates[start : start + step].ravel())
 
 
 @kernel(gathering.true_positions)

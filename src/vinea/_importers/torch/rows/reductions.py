@@ -16,9 +16,9 @@ from vinea._ops.comparison import isinf, where
 from vinea._ops.creation import full, indices_up_to
 from vinea._ops.gathering import gather_along
 from vinea._ops.nn.similarity import length_of
+from vinea._ops.ranking import top_k
 from vinea._ops.rules import is_empty, reduced
 from vinea._ops.shaping import along, with_shape
-from vinea._ops.slicing import narrow
 from vinea._ops.sorting import argsort
 from vinea._ops.transcendental import exp, log, sqrt
 from vinea._shapes import proved
@@ -148,8 +148,7 @@ def sort(x: Any, dim: int, descending: bool, stable: bool | None = None) -> Any:
 def topk(x: Any, count: Any, dim: int, largest: bool, _sorted: bool) -> Any:
     if x.ndim == 0:
         return sort(x, dim, largest)
-    order = narrow(argsort(x, axis=dim, descending=largest), axis_of(x, dim), 0, as_size(count))
-    return gather_along(x, order, dim), order
+    return tuple(top_k(x, as_size(count), axis=dim, largest=largest))
 
 
 rows(
