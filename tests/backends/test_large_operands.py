@@ -144,3 +144,9 @@ def test_numpy_takes_no_square_root_for_a_repeated_power(shape):
     x = np.resize(np.array([-0.0, -np.inf, 4, np.inf], "float32"), (2, 40))
     found = vn.pow(x, np.broadcast_to(np.float32(0.5), shape))
     assert found.tobytes() == np.resize(np.array([0, np.inf, 2, np.inf], "float32"), x.shape).tobytes()
+
+
+@pytest.mark.parametrize("backend", ["numpy", "paddle"])
+def test_gelu_keeps_the_largest_numbers(backend):
+    x = np.array([3e38, 1e30], "float32")
+    np.testing.assert_allclose(vn.to_numpy(vn.nn.gelu(vn.to_backend(x, backend))), x, rtol=1e-6)

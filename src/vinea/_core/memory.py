@@ -50,10 +50,9 @@ class LazyCopies:
             self._mappings[source.descriptor] = mapping
         self._given.add(address)
         offset = address - np.frombuffer(source, np.uint8).ctypes.data
-        content: np.ndarray[Any, Any] = np.frombuffer(
-            self._mappings[source.descriptor], np.uint8, array.nbytes, offset
-        )
-        return content.view(array.dtype).reshape(array.shape)
+        content = np.frombuffer(self._mappings[source.descriptor], np.uint8, array.nbytes, offset)
+        copy: np.ndarray[Any, Any] = content.view(array.dtype).reshape(array.shape)
+        return copy
 
 
 def is_mapped(array: np.ndarray[Any, Any]) -> bool:

@@ -9,7 +9,7 @@ from paddle import _C_ops as native
 from vinea._backends.bypasses import COMMON, is_gentle
 from vinea._backends.paddle.backend import bypass
 from vinea._backends.paddle.gathering import gather
-from vinea._backends.paddle.nn_activations import relu
+from vinea._backends.paddle.nn_activations import gelu, relu
 from vinea._backends.paddle.reductions import mean
 from vinea._backends.paddle.tensors import (
     SAFE_RANK,
@@ -69,8 +69,8 @@ def root(x1: Tensor, x2: Tensor) -> Tensor | None:
 
 
 @bypass(activations.gelu, dtypes=_SINGLE)
-def gelu(x: Tensor, approximate: str) -> Tensor | None:
-    return native.gelu(x, False) if approximate == "none" and _is_ordinary(x) else None
+def exact_gelu(x: Tensor, approximate: str) -> Tensor | None:
+    return gelu(x, approximate) if approximate == "none" and _is_ordinary(x) else None
 
 
 @bypass(normalization.layer_norm, dtypes=_SINGLE)
