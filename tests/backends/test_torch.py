@@ -150,11 +150,11 @@ def test_a_module_keeps_the_names_and_the_ties(module):
     assert module.head.weight.grad.tolist() == [3, 3]
 
 
-def test_a_module_reads_its_current_weights_and_owns_them(module, weights):
+def test_a_module_reads_its_current_weights(module):
     twin = copy.deepcopy(module)
     module.load_state_dict({name: value + 10 for name, value in module.state_dict().items()})
     assert module(1)[:, 0].tolist() == [10, 11, 12, 13, 14]
-    assert twin(1)[:, 0].tolist() == [weight[0] for weight in weights.values()] == [0, 1, 2, 3, 4]
+    assert twin(1)[:, 0].tolist() == [0, 1, 2, 3, 4]
     swapped = torch.func.functional_call(module, {"head.weight": torch.full((2,), 7.0)}, (1,))
     assert swapped[:, 0].tolist() == [7, 11, 12, 13, 14]
 

@@ -83,3 +83,15 @@ def test_writing_to_a_frozen_weight_changes_only_that_model(program, backend):
     assert not vn.to_numpy(first(x)).any()
     np.testing.assert_array_equal(vn.to_numpy(weight_of(second)), 0.5)
     np.testing.assert_array_equal(own_weight(program), 0.5)
+
+
+@pytest.mark.parametrize("trainable", [False, True])
+@pytest.mark.parametrize("optimize", [False, True])
+def test_a_torch_module_owns_its_small_weights_and_buffers(optimize, trainable):
+    model = torch.nn.Sequential(torch.nn.Linear(3, 3), torch.nn.BatchNorm1d(3)).eval()
+    x = torch.ones(2, 3)
+    program, wanted = vn.export(model, (x,)), model(x).detach()
+    module = program.to("torch", optimize=optimize, trainable=trainable)
+    module.load_state_dict({name: value + 10 for name, value in module.state_dict().items()})
+    for other in model, program.to("torch"), program.to("torch", optimize=False):
+        torch.testing.assert_close(other(x), wanted)
