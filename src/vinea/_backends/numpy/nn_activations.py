@@ -106,7 +106,7 @@ def activated(x: NumpyArray, name: str, *, overwrite: bool = False) -> NumpyArra
 
 @kernel(rectifiers.relu, dtypes=FULL_PRECISION)
 def relu(x: NumpyArray) -> NumpyArray:
-    return np.asarray(np.maximum(x, np.zeros(x.shape, x.dtype))) if x.size < BLOCK else activated(x, "relu")
+    return np.asarray(np.maximum(x, np.zeros(x.shape, x.dtype) if x.size < BLOCK else 0))
 
 
 # The bodies of the next five choose with `where`, which NumPy does not vectorise.
