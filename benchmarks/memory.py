@@ -14,7 +14,6 @@ from timing import print_table
 import vinea as vn
 
 _BACKENDS = ("numpy", "torch", "jax", "tensorflow", "paddle")
-_SHARING = ("jax", "tensorflow")
 _WIDTH, _LAYERS = 3072, 12
 
 
@@ -34,18 +33,15 @@ def extra_bytes(step: Callable[[], object]) -> int:
 
 
 def steps(model: Any, x: Any, path: Path) -> dict[str, Callable[[], object]]:
-    def loaded(backend: str, optimize: bool = True) -> Any:
+    def loaded(backend: str) -> Any:
         program = vn.load(path)
-        run = program.to(backend, optimize=optimize)
+        run = program.to(backend)
         return program, run, run(x.numpy())
 
     return {
         "export and save": lambda: vn.export(model, (x,)).save(path),
         "load": lambda: vn.load(path),
         **{f"load and run on {name}": lambda name=name: loaded(name) for name in _BACKENDS},
-        **{
-            f"load and run on {name}, unoptimised": lambda name=name: loaded(name, False) for name in _SHARING
-        },
         **{f"convert to {name}": lambda name=name: vn.convert(model, (x,), to=name) for name in _BACKENDS},
     }
 

@@ -102,7 +102,8 @@ def main() -> None:
     parser.add_argument("--programs", type=Path, help="a folder that keeps the exports for the next run")
     parser.add_argument("--plot", type=Path, help="the picture to write, such as docs/performance.svg")
     options = parser.parse_args()
-    contenders = options.backend or CONTENDERS
+    # ONNX cannot export all of the others.
+    contenders = options.backend or (CONTENDERS[1:] if options.others else CONTENDERS)
     if ONNX in contenders and importlib.util.find_spec(ONNX) is None:
         parser.error(f"{ONNX} is missing; install requirements-bench.txt, or choose with --backend")
     transformers.logging.disable_progress_bar()

@@ -238,6 +238,14 @@ class Framework(Backend):
         """Whether no autodiff, compiler or mode follows a call with these weights and inputs."""
         return True
 
+    def allows_threads(self, arrays: Sequence[Any]) -> bool:
+        """Whether a program may take these arrays in another thread: on the one CPU, with nothing following."""
+        return False
+
+    def for_threads(self, function: Callable[..., Any]) -> Callable[..., Any]:
+        """Return `function` for two threads to call at once. It takes on this thread's settings, and waits."""
+        return function
+
     def filter_order(self, weight: Spec, groups: int) -> tuple[int, ...] | None:
         """Return the order in memory for the axes of channels-first filters, if its arrays have strides."""
         return None

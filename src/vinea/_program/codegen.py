@@ -9,10 +9,15 @@ from typing import Any
 
 from vinea._core.backend import Framework
 from vinea._core.kernel import Kernel
+from vinea._graph.batching import Split, depends, split_at_tail
 from vinea._graph.graph import Graph, Node, Value
 from vinea._graph.passes.decomposition import kernel_for
+from vinea._program.halves import Halves
 from vinea._shapes import Dim, Guard, Symbolic, describe_sizes, roots, to_source
 from vinea.errors import InputError
+
+#: The name of a generated function, and the sizes that it takes before its arrays.
+Stage = tuple[str, list[str]]
 
 
 class Writer:
@@ -25,6 +30,7 @@ class Writer:
         literals: Constants that are part of the code, as arrays of the backend.
         checks: Each is written where the last of its sizes becomes known.
         stand_ins: What to call instead of these nodes' kernels.
+        batch: The dim along which compiled code, or code with stand-ins, may run in halves.
     """
 
     def __init__(
@@ -34,7 +40,9 @@ class Writer:
         literals: Mapping[Value, Any],
         checks: Sequence[Guard],
         stand_ins: Mapping[Node, Callable[..., Any]] | None = None,
+        batch: Dim | None = None,
     ) -> None:
+        self._batch = batch
         self._stand_ins = stand_ins or {}
         self._backend = backend
         self._device = device
@@ -61,7 +69,7 @@ class Writer:
         """Write and compile the function. It returns each output as `finish` does, if that is given."""
         parameters = [self._size(dim.name) for dim in dims] + self._names([*weights, *graph.inputs])
         known = {dim.name for dim in dims}
-        body = self._checks(known) + self._block(graph.nodes, graph.outputs, known, self._backend.compiles)
+        body = self._checks(known) + self._body(graph, known)
         results = self._names(graph.outputs)
         if finish is not None:
             results = [f"{self._bind(finish, 'k')}({name})" for name in results]
@@ -71,6 +79,20 @@ class Writer:
         for name, static, hints in self._stages:
             self._globals[name] = self._backend.compile(self._globals[name], static, hints)
         return self._globals["run"]  # type: ignore[no-any-return]
+
+    def _body(self, graph: Graph, known: set[str]) -> list[str]:
+        compiles = self._backend.compiles
+        split = None if compiles or not self._stand_ins else self._split(graph.nodes, graph.outputs)
+        if split is None:
+            return self._block(graph.nodes, graph.outputs, known, compiles)
+        # Both halves would write over a value that has no items.
+        shared = {node for node in split.tail if not depends(node.results[0], split.batch)}
+        self._stand_ins = {node: function for node, function in self._stand_ins.items() if node not in shared}
+        lines = self._block(split.head, split.passed, known, False)
+        stage = self._stage(split.tail, split.results, known)
+        inputs = self._read(split.tail)
+        whole = self._call(stage, inputs, split.results)
+        return lines + self._either(split, stage, inputs, [], whole)
 
     def _block(
         self, nodes: Sequence[Node], outputs: Sequence[Value], known: set[str], staged: bool
@@ -85,12 +107,8 @@ class Writer:
         for place, group in enumerate(groups):
             results = [value for node in group for value in node.results]
             if staged and self._is_compilable(group[0]):
-                read = [value for value in uses[place] if value not in self._literals]
-                inner = set(results)
                 results = [value for value in results if last_use.get(value, place) > place]
-                lines.append(
-                    self._stage(group, [value for value in read if value not in inner], results, known)
-                )
+                lines += self._stretch(group, results, known)
             else:
                 lines += self._node(group[0], known, staged)
             alive.update(results)
@@ -113,18 +131,57 @@ class Writer:
                 stretch, waiting = [], []
         return [group for group in (*groups, stretch, *waiting) if group]
 
-    def _stage(
-        self, nodes: Sequence[Node], inputs: Sequence[Value], outputs: Sequence[Value], known: set[str]
-    ) -> str:
+    def _stretch(self, nodes: Sequence[Node], outputs: Sequence[Value], known: set[str]) -> list[str]:
+        """Write the call of a compiled stretch, and where its tail allows that, another in halves."""
+        inputs = self._read(nodes)
+        whole = self._call(self._stage(nodes, outputs, known), inputs, outputs)
+        split = self._split(nodes, outputs)
+        if split is None:
+            return [whole]
+        head = self._call(self._stage(split.head, split.passed, known), self._read(split.head), split.passed)
+        tail = self._stage(split.tail, split.results, known)
+        return self._either(split, tail, inputs, [head] if split.passed else [], whole)
+
+    def _split(self, nodes: Sequence[Node], outputs: Sequence[Value]) -> Split | None:
+        split = None if self._batch is None else split_at_tail(nodes, outputs, self._batch)
+        # A user's kernel may look at the whole batch, or keep state.
+        return split if split and all(self._kernel(node).origin is None for node in split.tail) else None
+
+    def _either(
+        self, split: Split, stage: Stage, read: list[Value], head: list[str], whole: str
+    ) -> list[str]:
+        """Write `head` and then the tail's `stage` in halves, for the calls where that pays, and else `whole`."""
+        (name, sizes), inputs, batch = stage, self._read(split.tail), self._size(split.batch)
+        flags = [[depends(value, split.batch) for value in values] for values in (inputs, split.results)]
+        halves = self._bind(Halves(self._backend, split.least, split.weights, *flags), "k")
+        halved = _tuple([f"{size} // 2" if size == batch else size for size in sizes])
+        call = f"{halves}.run({name}, {halved}, {', '.join(self._names(inputs))})"
+        return [
+            f"if {halves}.pay({', '.join([batch, self._argument(split.work), *self._names(read)])}):",
+            *[f"    {line}" for line in (*head, f"{_tuple(self._names(split.results))} = {call}")],
+            "else:",
+            f"    {whole}",
+        ]
+
+    def _call(self, stage: Stage, inputs: Sequence[Value], outputs: Sequence[Value]) -> str:
+        name, sizes = stage
+        return f"{_tuple(self._names(outputs))} = {name}({', '.join(sizes + self._names(inputs))})"
+
+    def _read(self, nodes: Sequence[Node]) -> list[Value]:
+        """Return the values that `nodes` take from outside, but for literals."""
+        own = self._literals.union(*[node.results for node in nodes])
+        return list(dict.fromkeys(value for node in nodes for value in node.uses() if value not in own))
+
+    def _stage(self, nodes: Sequence[Node], outputs: Sequence[Value], known: set[str]) -> Stage:
         name = self._function_name()
         sizes = [self._size(size) for size in sorted(set().union(*[node.sizes_used() for node in nodes]))]
-        parameters = sizes + self._names(inputs)
+        parameters = sizes + self._names(self._read(nodes))
         self._definitions += _function(
             name, parameters, self._block(nodes, outputs, known, False), self._names(outputs)
         )
         inner = [inner for node in nodes for region in node.regions for inner in region.walk()]
         self._stages.append((name, len(sizes), frozenset(node.op.name for node in (*nodes, *inner))))
-        return f"{_tuple(self._names(outputs))} = {name}({', '.join(parameters)})"
+        return name, sizes
 
     def _node(self, node: Node, known: set[str], staged: bool) -> list[str]:
         lines: list[str] = []

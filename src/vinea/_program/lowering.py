@@ -34,7 +34,7 @@ from vinea._program.replay import Replay
 from vinea._program.shortcuts import Run, choose_shortcuts, either
 from vinea._program.templates import fill_template
 from vinea._program.uploading import upload, upload_weights
-from vinea._shapes import roots
+from vinea._shapes import Dim, roots
 from vinea.errors import BackendError, DTypeError, InputError, UnsupportedError
 
 
@@ -76,6 +76,10 @@ def generate(
     }
     dims = [dim.name for dim in contents.input_shapes.dims]
     from_data = sorted({root.name for leaf in leaves(contents.results) for root in roots(leaf)} - set(dims))
+    leading = [value.shape[0] for value in graph.inputs if value.ndim]
+    batch = (
+        next((size for size in leading if isinstance(size, Dim)), None) if optimize and not around else None
+    )
 
     def write(stand_ins: Mapping[Node, Callable[..., Any]]) -> Run:
         if around is not None:
@@ -84,7 +88,7 @@ def generate(
                 **stand_ins,
                 **{node: around(node, stand_ins.get(node) or _kernel(node, routing)) for node in graph.nodes},
             }
-        writer = Writer(routing, device, literals, contents.checks, stand_ins)
+        writer = Writer(routing, device, literals, contents.checks, stand_ins, batch)
         finish = backend.row_major if optimize else None
         return writer.build(graph, contents.input_shapes.dims, weights, from_data, finish)
 

@@ -8,6 +8,7 @@ from typing import Any
 import jax
 import jax.numpy as jnp
 import numpy as np
+from jax import experimental
 from jax.core import Tracer
 
 from vinea._backends import pytrees
@@ -139,6 +140,21 @@ class JaxBackend(Framework):
                 keeps = copy is False or (immutable and not copy)
                 return view if keeps else jnp.copy(view).block_until_ready()
         return super().from_framework(x, source, copy=copy)
+
+    def allows_threads(self, arrays: Sequence[Any]) -> bool:
+        is_alone = jax.default_backend() == "cpu" and jax.device_count() == 1
+        return is_alone and not any([isinstance(x, jax.core.Tracer) for x in arrays])
+
+    def for_threads(self, function: Callable[..., Any]) -> Callable[..., Any]:
+        # The 64-bit switch may be set for this thread alone.
+        switch = (jax if hasattr(jax, "enable_x64") else experimental).enable_x64
+        is_on = jax.config.jax_enable_x64
+
+        def run(*args: Any) -> Any:
+            with switch(is_on):
+                return jax.block_until_ready(function(*args))
+
+        return run
 
     def compile(self, function: Callable[..., Any], static: int, hints: frozenset[str]) -> Callable[..., Any]:
         compiled = compile_program(function, static)

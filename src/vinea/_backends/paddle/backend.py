@@ -22,6 +22,7 @@ from vinea._backends.paddle.tensors import (
     place_of,
     sizes_of,
 )
+from vinea._backends.paddle.threads import limited_threads, thread_count
 from vinea._core import dtypes as groups
 from vinea._core.backend import CopyError, Framework, NumpyArray, Runnable
 from vinea._core.bypass import BypassTable
@@ -121,6 +122,18 @@ class PaddleBackend(Framework):
 
     def allows_shortcuts(self, arrays: Sequence[Any]) -> bool:
         return bool(arrays) and is_cpu_inference(*arrays)
+
+    def allows_threads(self, arrays: Sequence[Any]) -> bool:
+        return thread_count() > 1 and all([x.stop_gradient for x in arrays])
+
+    def for_threads(self, function: Callable[..., Any]) -> Callable[..., Any]:
+        count = thread_count() // 2
+
+        def run(*args: Any) -> Any:
+            with limited_threads(count):
+                return function(*args)
+
+        return run
 
     def gradients(self, function: Callable[..., Any], arrays: Sequence[Any]) -> Sequence[Any]:
         leaves = [x.detach() for x in arrays]

@@ -11,6 +11,8 @@ import warnings
 from collections.abc import Iterator
 from typing import Any
 
+from vinea._core.cores import usable_cores
+
 _THREADS = "OMP_NUM_THREADS"
 # Paddle sets this variable as it starts to load, and the one above as it finishes.
 _MARKER = "CUSTOM_DEVICE_ROOT"
@@ -91,8 +93,7 @@ def use_cores() -> None:
     """Let Paddle compute on the threads that the user asked for, or else on every core. It acts once."""
     import paddle
 
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    paddle.base.core.set_num_threads(_requested_threads() or cores)
+    paddle.base.core.set_num_threads(_requested_threads() or usable_cores())
 
 
 _IMPORTED_HERE = "paddle" not in sys.modules

@@ -155,6 +155,11 @@ class TensorFlowBackend(Framework):
         with placed_on(device):
             return tf.identity(x)
 
+    def allows_threads(self, arrays: Sequence[Any]) -> bool:
+        is_plain = tf.executing_eagerly() and not record.could_possibly_record()
+        is_limited = tf.config.threading.get_intra_op_parallelism_threads() == 1
+        return bool(is_plain and not is_limited and len(tf.config.list_logical_devices()) == 1)
+
     def compile(self, function: Callable[..., Any], static: int, hints: frozenset[str]) -> Callable[..., Any]:
         return CompiledFunction(function, static, hints)
 

@@ -24,6 +24,7 @@ from vinea._backends.torch.tensors import (
 )
 from vinea._core.backend import Framework, NumpyArray, Runnable, unreadable
 from vinea._core.bypass import BypassTable
+from vinea._core.cores import usable_cores
 from vinea._core.dtypes import ALL, DType, float32, listed
 from vinea._core.kernel import KernelTable
 from vinea._core.shortcut import ShortcutTable
@@ -31,6 +32,7 @@ from vinea._core.spec import Spec
 from vinea.errors import DTypeError
 
 _PLAIN = (torch.Tensor, torch.nn.Parameter)
+_FEW_CORES = 4
 
 
 class TorchBackend(Framework):
@@ -136,6 +138,19 @@ class TorchBackend(Framework):
         if has_observer() or not all([type(x) in _PLAIN and x.is_cpu for x in arrays]):
             return False
         return not (torch.is_grad_enabled() and any([x.requires_grad for x in arrays]))
+
+    def allows_threads(self, arrays: Sequence[Any]) -> bool:
+        # Each half gets a whole team of OpenMP threads, which is measured only for few cores.
+        return bool(torch.get_num_threads() == usable_cores() <= _FEW_CORES)
+
+    def for_threads(self, function: Callable[..., Any]) -> Callable[..., Any]:
+        is_inference = torch.is_inference_mode_enabled()
+
+        def run(*args: Any) -> Any:
+            with torch.inference_mode(is_inference), torch.no_grad():
+                return function(*args)
+
+        return run
 
     def filter_order(self, weight: Spec, groups: int) -> tuple[int, ...] | None:
         # Given such filters, PyTorch puts the result's channels last in memory, and later ops keep them there.
