@@ -137,3 +137,14 @@ def test_view_dtype_shares_memory_where_the_layout_allows():
         result = vn.view_dtype(part, "int32")
         np.testing.assert_array_equal(result, part.numpy().copy().view("int32"))
         assert (result.data_ptr() == part.data_ptr()) == shares
+
+
+@pytest.mark.parametrize("dtype", [torch.float16, torch.bfloat16])
+@pytest.mark.parametrize("shape", [(7, 2, 8, 1), (7, 32, 8, 1), (1, 2, 1, 3)])
+def test_a_half_precision_convolution_of_a_narrow_image(shape, dtype):
+    generator = torch.Generator().manual_seed(0)
+    x, weight = [
+        torch.randn(size, generator=generator).to(dtype) for size in (shape, (4, shape[1] // 2, 2, 3))
+    ]
+    wanted = torch.nn.functional.conv2d(x.double(), weight.double(), None, 2, 1, 1, 2)
+    torch.testing.assert_close(vn.nn.conv2d(x, weight, None, 2, 1, 1, 2), wanted.to(dtype))

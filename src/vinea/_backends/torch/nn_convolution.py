@@ -60,6 +60,10 @@ def pad_beyond(x: torch.Tensor, padding: Pairs, shared: list[int], value: float)
 
 
 def _convolution(x: torch.Tensor, *arguments: object) -> torch.Tensor:
+    if x.is_cpu and x.dtype in (torch.float16, torch.bfloat16):
+        # On processors with AMX, oneDNN's kernels for these get some small images wrong, or crash.
+        wide = [item.float() if isinstance(item, torch.Tensor) else item for item in (x, *arguments)]
+        return torch.convolution(*wide).to(x.dtype)
     if not x.is_cuda:
         return torch.convolution(x, *arguments)
     # cuDNN rounds float32 to ten bits by default, and only this entry turns that off for one call.
