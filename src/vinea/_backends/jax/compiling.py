@@ -8,7 +8,7 @@ from contextvars import ContextVar
 from typing import Any
 
 import jax
-from jax import export, lax
+from jax import lax
 from jax.core import Tracer
 
 from vinea._backends.jax.sharding import partitioned
@@ -101,8 +101,8 @@ def compile_program(function: Callable[..., Any], static: int) -> Callable[..., 
         arrays = args[static:]
         key = args[:static], tuple([array.shape for array in arrays])
         traced = [size for array in arrays if isinstance(array, Tracer) for size in array.shape]
-        if any([export.is_symbolic_dim(size) for size in (*key[0], *traced)]):
-            # These sizes belong to one export, and are no key.
+        if not all([isinstance(size, int) for size in (*key[0], *traced)]):
+            # Symbolic sizes belong to one export, and are no key.
             return specialized(key[0])(*arrays)
         with lock:
             kept, room = (returned, KEPT_RETURNED) if key in returned or key in forgotten else (new, KEPT_NEW)
