@@ -129,7 +129,7 @@ def test_networks_agree_in_halves(name, network, threads):
         for _ in range(2):
             for key, found in vn.to_numpy(dict(run(**inputs))).items():
                 np.testing.assert_allclose(found, wanted[key], atol=2e-5 * np.abs(wanted[key]).max())
-    assert len(set(threads)) > 1
+    assert (len(set(threads)) > 1) == (name != "paddle" or "pixel_values" in inputs)
 
 
 @pytest.mark.parametrize("name", HALVING)

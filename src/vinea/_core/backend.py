@@ -190,6 +190,8 @@ class Framework(Backend):
     prefers_channels_last = False
     #: Whether one product with joined weights is faster than several products of one input.
     prefers_merged_products = False
+    #: Whether running a batch in halves gains nothing without convolutions.
+    halves_only_convolutions = False
     #: What an optimised program calls instead of kernels, where `allows_shortcuts` agrees.
     shortcuts: ShortcutTable | None = None
     #: What an eager call tries before its kernel or body.

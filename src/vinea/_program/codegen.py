@@ -143,6 +143,8 @@ class Writer:
         return self._either(split, tail, inputs, [head] if split.passed else [], whole)
 
     def _split(self, nodes: Sequence[Node], outputs: Sequence[Value]) -> Split | None:
+        if self._backend.halves_only_convolutions and not any("convolve" in node.op.name for node in nodes):
+            return None
         split = None if self._batch is None else split_at_tail(nodes, outputs, self._batch)
         # A user's kernel may look at the whole batch, or keep state.
         return split if split and all(self._kernel(node).origin is None for node in split.tail) else None

@@ -42,6 +42,7 @@ class PaddleBackend(Framework):
     kernels = KernelTable(version)
     bypasses: BypassTable = BypassTable()
     has_gradients = True
+    halves_only_convolutions = True
     ignores_read_only = True
     dtypes = frozenset(TO_PADDLE)
     most_axes = MOST_AXES
