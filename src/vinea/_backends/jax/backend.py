@@ -143,7 +143,7 @@ class JaxBackend(Framework):
 
     def allows_threads(self, arrays: Sequence[Any]) -> bool:
         is_alone = jax.default_backend() == "cpu" and jax.device_count() == 1
-        return is_alone and not any([isinstance(x, jax.core.Tracer) for x in arrays])
+        return is_alone and not any([isinstance(x, Tracer) for x in arrays])
 
     def for_threads(self, function: Callable[..., Any]) -> Callable[..., Any]:
         # The 64-bit switch may be set for this thread alone.

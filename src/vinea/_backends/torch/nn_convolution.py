@@ -61,7 +61,7 @@ def pad_beyond(x: torch.Tensor, padding: Pairs, shared: list[int], value: float)
 
 def _convolution(x: torch.Tensor, *arguments: object) -> torch.Tensor:
     if x.is_cpu and x.dtype in (torch.float16, torch.bfloat16):
-        # On processors with AMX, oneDNN's kernels for these get some small images wrong, or crash.
+        # On processors with AMX, oneDNN's kernels for these get some small images wrong.
         wide = [item.float() if isinstance(item, torch.Tensor) else item for item in (x, *arguments)]
         return torch.convolution(*wide).to(x.dtype)
     if not x.is_cuda:
